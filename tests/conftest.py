@@ -41,7 +41,8 @@ def spark(tmp_path_factory):
 def reference():
     folder = Path(__file__).resolve().parents[2] / "shared" / "reference"
     if not folder.is_dir():
-        pytest.skip("the outside data with known answers is not at ../shared/reference")
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("the outside data with known answers is not at ../shared/reference")
     return folder
 
 
