@@ -1,6 +1,6 @@
 """From the input to the job's rows: typed, cut to the window, filtered, with derived columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -16,8 +16,9 @@ from gdspark.core import sql
 from gdspark.core.design import Design
 from gdspark.core.messages import root_cause
 from gdspark.core.settings import Settings
-from gdspark.data.reading import Table, read
+from gdspark.data.reading import read
 from gdspark.data.source import Source
+from gdspark.data.table import Table
 from gdspark.errors import InputError, SettingsError
 
 DAY = "gdspark_day"
@@ -49,8 +50,12 @@ class Needs:
         )
 
 
-def open_input(spark: SparkSession, job: Job) -> Table:
-    return read(spark, job[Source])
+def open_input(spark: SparkSession, job: Job, wanted: Sequence[str] = ()) -> Table:
+    """`wanted` are the columns that the job needs, beyond those that its settings name."""
+    given = job.given
+    named = [given.get(key) for key in ("label", "weight", "date_column")]
+    named += [name for key in ("features", "categorical", "by") for name in given.get(key, ())]
+    return read(spark, job[Source], [*filter(None, named), *wanted])
 
 
 def label_and_features(table: Table, given: Columns) -> tuple[str, tuple[str, ...]]:
@@ -74,10 +79,17 @@ def spelled(table: Table, rows: Rows, names: Sequence[str]) -> list[str]:
     return [found.get(name) or derived[name.lower()] for name in names]
 
 
-def prepare(table: Table, rows: Rows, needs: Needs, original: bool = False) -> DataFrame:
+def prepare(
+    table: Table,
+    rows: Rows,
+    needs: Needs,
+    original: bool = False,
+    carried: Mapping[str, str] | None = None,
+) -> DataFrame:
     """Makes no pass, beyond any that typing CSV text takes.
 
     With a date column the result has DAY. With `original` it has the input row, as ORIGINAL.
+    `carried` are more columns to keep, each as SQL over the table's own frame.
     """
     derived, columns = _derived(table, rows), table.frame.columns
     numeric, text = spelled(table, rows, needs.numeric), spelled(table, rows, needs.text)
@@ -91,6 +103,7 @@ def prepare(table: Table, rows: Rows, needs: Needs, original: bool = False) -> D
     inputs = ([name for name in names if name in present] for names in (numeric, text, either))
     typed = table.typed(*inputs)
     kept = [*map(sql.name, typed), *([f"struct(*) AS {ORIGINAL}"] if original else [])]
+    kept += [f"{value} AS {name}" for name, value in (carried or {}).items()]
     frame = table.frame.selectExpr(*kept)
 
     def ready(frame: DataFrame, names: Sequence[str]) -> DataFrame:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from gdspark.app.config import Job
     from gdspark.app.record import Run
-    from gdspark.data.reading import Table
+    from gdspark.data.table import Table
     from gdspark.groups import GroupModel
     from gdspark.model import Model
 
@@ -106,7 +106,8 @@ def _open(
     # With no version there, `load` says what is wrong.
     folder = run.details["version"] = versions.published(root, as_of)
     model = gdspark.load((folder or root).uri, as_of)
-    table, needs = open_input(spark, job), Needs.of_model(model.design, group_keys(model), label)
+    needs = Needs.of_model(model.design, group_keys(model), label)
+    table = open_input(spark, job, needs.numeric + needs.text)
     try:
         spelled(table, job[Rows], needs.numeric + needs.text)
     except SettingsError:

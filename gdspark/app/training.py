@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
     from gdspark.app.config import Job
-    from gdspark.data.reading import Table
+    from gdspark.data.table import Table
     from gdspark.groups import GroupModel
     from gdspark.model import Model
 

@@ -4,11 +4,10 @@ import json
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 
 from pyspark.sql import DataFrame, SparkSession
 
-from gdspark.core import sql
 from gdspark.core.names import resolve
 from gdspark.data.csv.columns import Columns
 from gdspark.data.csv.head import Head, charset, load, wide_characters
@@ -16,6 +15,7 @@ from gdspark.data.csv.layout import layout_of, tidy
 from gdspark.data.csv.scan import scan
 from gdspark.data.failures import opening
 from gdspark.data.source import Source
+from gdspark.data.table import Table
 from gdspark.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -30,52 +30,11 @@ _FORMATS = {
 }
 
 
-@dataclass(frozen=True)
-class Table:
-    """`format` is "table" for a catalog table. The columns of a CSV `frame` are strings."""
+def read(spark: SparkSession, source: Source, wanted: Sequence[str] = ()) -> Table:
+    """CSV costs one small job, for its first lines. JSON costs a scan, to find its columns.
 
-    frame: DataFrame
-    format: str
-    headerless: bool = False
-    _strings: Columns | None = None
-
-    def typed(
-        self, numeric: Sequence[str], text: Sequence[str] = (), either: Sequence[str] = ()
-    ) -> dict[str, str]:
-        """SQL over `frame` for each of these columns, keyed by the table's spelling.
-
-        `numeric` ones become double, boolean, date or timestamp, and a value that is none of
-        these fails the job. A name given twice is `text` before `numeric` before `either`.
-        """
-        if (strings := self._strings) is None:
-            return {name: sql.name(name) for name in self.resolve([*either, *numeric, *text])}
-        kinds = ((either, strings.either), (numeric, strings.numeric), (text, strings.text))
-        readers = {name: reader for names, reader in kinds for name in self.resolve(names)}
-        return {name: reader(name) for name, reader in readers.items()}
-
-    def resolve(self, names: Sequence[str]) -> list[str]:
-        """Each name as the table spells it. A CSV name may be typed with its padding."""
-        columns = self.frame.columns
-        if self._strings is None:
-            return resolve(names, columns)
-        try:
-            return resolve(map(tidy, names), columns)
-        except InputError as error:
-            if any("\ufffd" in column for column in columns):
-                hint = "The header could not be decoded: give the file's --encoding, say latin-1."
-            elif self.headerless:
-                hint = "No header was found; if there is one, give --header or --skip-rows."
-            elif len(columns) == 1:
-                hint = "Only one column was found; check --separator."
-            elif "Did you mean" not in str(error):
-                hint = "If that is not the header, give --skip-rows."
-            else:
-                raise
-            raise InputError(f"{error} {hint}") from None
-
-
-def read(spark: SparkSession, source: Source) -> Table:
-    """CSV costs one small job, for its first lines. JSON costs a scan, to find its columns."""
+    `wanted` are names that the job will ask for. Some may be derived, and not in the input.
+    """
     with opening(source.table or source.input or ""):
         table = _open(spark, source)
         table.frame.columns  # noqa: B018 - Spark Connect looks at an input only when asked.
@@ -128,7 +87,26 @@ def _csv(spark: SparkSession, head: Head) -> Table:
         if kind == "string":
             samples[name] = head.partition_values[name]
     strings = Columns(frame, samples, source, layout.dialect.separator)
-    return Table(frame, "csv", layout.header is None, strings)
+    headerless = layout.header is None
+    return Table(frame, "csv", headerless, strings, partial(_named, frame.columns, headerless))
+
+
+def _named(columns: Sequence[str], headerless: bool, names: Sequence[str]) -> list[str]:
+    """A CSV name may be typed with its padding."""
+    try:
+        return resolve(map(tidy, names), columns)
+    except InputError as error:
+        if any("\ufffd" in column for column in columns):
+            hint = "The header could not be decoded: give the file's --encoding, say latin-1."
+        elif headerless:
+            hint = "No header was found; if there is one, give --header or --skip-rows."
+        elif len(columns) == 1:
+            hint = "Only one column was found; check --separator."
+        elif "Did you mean" not in str(error):
+            hint = "If that is not the header, give --skip-rows."
+        else:
+            raise
+        raise InputError(f"{error} {hint}") from None
 
 
 def _json(spark: SparkSession, head: Head) -> DataFrame:

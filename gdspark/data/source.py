@@ -40,6 +40,9 @@ class Source:
     totals: Literal["drop", "keep"] | None = option(
         None, "CSV: what to do with a row that starts with Total (default: refuse it)"
     )
+    similar_levels: Literal["merge", "keep"] | None = option(
+        None, "CSV: what to do with levels such as Oslo, oslo and Oslo. (default: refuse them)"
+    )
     vector_size: int | None = option(None, "libsvm: the number of features (default: one scan)")
 
     def __post_init__(self) -> None:
@@ -58,6 +61,7 @@ class Source:
             ("date_format", _is_pattern, "a Spark pattern such as d/M/yyyy, where M is the month"),
             ("missing_values", _are_markers, "a list of texts"),
             ("totals", ("drop", "keep").__contains__, "drop or keep"),
+            ("similar_levels", ("merge", "keep").__contains__, "merge or keep"),
             ("vector_size", lambda v: type(v) is int and v > 0, "a count above 0"),
         ):
             value = getattr(self, name)
