@@ -20,7 +20,7 @@ from gdspark.mergeable import TableMoments
 from gdspark.model import Model, split_warm_start
 from gdspark.saving import Uri
 from gdspark.scanning import Names, scanning, surveyed
-from gdspark.storage import documents, versions
+from gdspark.storage import documents, results, versions
 from gdspark.storage.locations import active_session, locate
 
 
@@ -88,12 +88,12 @@ def load(uri: Uri, as_of: date | None = None) -> Any:
         file = folder / documents.MODEL_FILE
     elif as_of or not root.name.endswith(".json") or not root.exists():
         raise StorageError(f"No model is published in {root}{f' up to {as_of}' if as_of else ''}.")
-    with documents.reading(file, file.read()) as (kind, content):
+    with documents.reading(file) as (kind, content):
         if kind == "model":
-            return documents.to_fit(content, Model)
+            return results.to_fit(content, Model)
         if kind == "moments":
-            summary = documents.to_summary(content["summary"])
-            return TableMoments(summary, Settings.of(**content["settings"]))
+            summary = results.to_summary(content["summary"])
+            return TableMoments(summary, results.to_settings(content["settings"]))
         if kind != "groups":
             raise ValueError(f"its format is {kind!r}")
         if not folder or not (spark := active_session()):

@@ -25,7 +25,7 @@ from gdspark.errors import InputError, SettingsError
 from gdspark.report import table
 from gdspark.saving import Saving
 from gdspark.scoring import Scoring
-from gdspark.storage import documents
+from gdspark.storage import designs, documents, results
 from gdspark.storage.locations import Location
 
 TABLE_FOLDER = "groups"
@@ -132,15 +132,17 @@ class GroupModel(Scoring, Saving):
 
     def write(self, folder: Location) -> None:
         self.fits.write.parquet((folder / TABLE_FOLDER).uri)
-        content = {"design": self.design, "settings": self.settings, "by": self.by}
+        content = {
+            "design": designs.from_design(self.design),
+            "settings": results.from_settings(self.settings),
+            "by": self.by,
+        }
         documents.write(folder / documents.MODEL_FILE, "groups", content)
 
     @classmethod
     def read(cls, spark: SparkSession, folder: Location, content: documents.Document) -> Self:
-        design, settings = (
-            documents.to_design(content["design"]),
-            Settings.of(**content["settings"]),
-        )
+        design = designs.to_design(content["design"])
+        settings = results.to_settings(content["settings"])
         fits = spark.read.parquet((folder / TABLE_FOLDER).uri)
         return cls(design, settings, tuple(content["by"]), fits)
 

@@ -1,6 +1,6 @@
 """The moments of a table, which add up and fit without its rows."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from gdspark.core.descent import Progress
@@ -10,7 +10,7 @@ from gdspark.core.training import pose, train
 from gdspark.errors import SettingsError
 from gdspark.model import Model, split_warm_start
 from gdspark.saving import Saving
-from gdspark.storage import documents
+from gdspark.storage import documents, results
 from gdspark.storage.locations import Location
 
 
@@ -33,8 +33,8 @@ class TableMoments(Saving):
         """The moments of both sets of rows. Levels may differ; columns and settings may not."""
         if not isinstance(other, TableMoments):
             return NotImplemented
-        summary, theirs = self.summary + other.summary, documents.members(other.settings)
-        for key, value in documents.members(self.settings).items():
+        summary, theirs = self.summary + other.summary, asdict(other.settings)
+        for key, value in asdict(self.settings).items():
             if value != theirs[key] and key not in ("weight", "categorical", "cache"):
                 raise SettingsError(
                     f"These moments were made with different settings: {key} is {value!r} "
@@ -49,7 +49,7 @@ class TableMoments(Saving):
     def fit(self, progress: Progress | None = None, **keywords: Any) -> Model:
         """Takes the keywords of `gdspark.fit`. Makes no pass, so there is no MAE."""
         warm = split_warm_start(keywords)
-        settings = Settings.of(**documents.members(self.settings) | keywords)
+        settings = Settings.of(**asdict(self.settings) | keywords)
         for key in ("weight", "categorical"):
             if getattr(settings, key) != getattr(self.settings, key):
                 raise SettingsError(f"{key} is fixed when moments are made. Make them again.")
@@ -58,5 +58,8 @@ class TableMoments(Saving):
         return Model.of(train(self.summary, problem, None, warm, progress), passes=0)
 
     def write(self, folder: Location) -> None:
-        content = {"summary": documents.from_summary(self.summary), "settings": self.settings}
+        content = {
+            "summary": results.from_summary(self.summary),
+            "settings": results.from_settings(self.settings),
+        }
         documents.write(folder / documents.MODEL_FILE, "moments", content)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pyspark.sql import DataFrame
@@ -13,7 +13,7 @@ from gdspark.engine.prediction import Coefficients, prediction
 from gdspark.report import plots, table
 from gdspark.saving import Saving
 from gdspark.scoring import Scoring, refuse_clash
-from gdspark.storage import documents
+from gdspark.storage import documents, results
 from gdspark.storage.locations import Location
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ Frame = TypeVar("Frame", DataFrame, "pd.DataFrame")
 class Model(Fit, Scoring, Saving):
     @classmethod
     def of(cls, fit: Fit, passes: int) -> Self:
-        return replace(cls(**documents.members(fit)), passes=passes)
+        return cls(**{f.name: getattr(fit, f.name) for f in fields(fit)} | {"passes": passes})
 
     def predict(self, df: Frame, output: str = "prediction") -> Frame:
         """`df` with one more column, null where a feature is missing or a level is unseen.
@@ -58,7 +58,7 @@ class Model(Fit, Scoring, Saving):
         return plots.plot_path(self, axes)
 
     def write(self, folder: Location) -> None:
-        documents.write(folder / documents.MODEL_FILE, "model", documents.members(self))
+        documents.write(folder / documents.MODEL_FILE, "model", results.from_fit(self))
 
     def _with_theta(self, df: DataFrame) -> tuple[DataFrame, Coefficients]:
         return df, Coefficients.literal(self.theta)

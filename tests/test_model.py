@@ -99,7 +99,7 @@ def test_loading_and_scoring_with_no_jvm(model, tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda d: json.dumps(d | {"version": 2}), "format version 2.*Upgrade"),
+        (lambda d: json.dumps(d | {"version": 99}), "format version 99.*Upgrade"),
         (lambda d: json.dumps(d)[:-9], "damaged"),
         (lambda d: json.dumps(d | {"theta": [1.0]}), "damaged"),
         (lambda d: json.dumps(d | {"theta": [float("nan")] * 4}), "holds NaN"),

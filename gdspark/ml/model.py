@@ -13,7 +13,7 @@ from gdspark.ml.params import RegressionParams
 from gdspark.ml.persistence import Persistent
 from gdspark.ml.summary import LinearRegressionSummary, LinearRegressionTrainingSummary
 from gdspark.model import Model
-from gdspark.storage import documents
+from gdspark.storage import documents, results
 
 
 class LinearRegressionModel(RegressionModel[Vector], RegressionParams, Persistent):
@@ -87,10 +87,10 @@ class LinearRegressionModel(RegressionModel[Vector], RegressionParams, Persisten
         return self
 
     def _content(self) -> documents.Document:
-        return {"model": self.model, "summary": self.summary._saved()}
+        return {"model": results.from_fit(self.model), "summary": self.summary._saved()}
 
     @classmethod
     def _from_content(cls, content: documents.Document) -> Self:
-        self = cls(documents.to_fit(content["model"], Model))
+        self = cls(results.to_fit(content["model"], Model))
         self.summary = LinearRegressionTrainingSummary(self.model, None, **content["summary"])
         return self

@@ -73,7 +73,7 @@ class _Reader(MLReader[Any]):
         if not (folder := versions.published(root)):
             raise StorageError(f"{root} holds nothing that gdspark.ml saved.")
         file = folder / documents.MODEL_FILE
-        with documents.reading(file, file.read()) as (_, content):
+        with documents.reading(file) as (_, content):
             if content["class"] != _class_name(self.cls):
                 raise StorageError(f"{root} holds a {content['class']}. Load it with that class.")
             instance = self.cls._from_content(content)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 
-from gdspark.storage import documents
+from gdspark.storage import designs, documents
 from gdspark.storage.files import Location
 
 RECORD = "days.json"
@@ -34,7 +34,9 @@ class Run:
         return self.folder / "moments"
 
     def finish(self, record: documents.Document) -> None:
-        documents.write(self.folder / RECORD, "days", record)
+        documents.write(
+            self.folder / RECORD, "days", record | {"design": designs.from_design(record["design"])}
+        )
 
     @cached_property
     def record(self) -> documents.Document | None:
@@ -47,8 +49,8 @@ class Run:
             json.loads(content)
         except ValueError:
             return None
-        with documents.reading(file, content) as (_, record):
-            return record | {"design": documents.to_design(record["design"])}
+        with documents.reading(file) as (_, record):
+            return record | {"design": designs.to_design(record["design"])}
 
 
 def days(start: date, end: date) -> Iterator[date]:

@@ -1,97 +1,55 @@
-"""The JSON that models and moments are saved as. docs/formats.md describes it."""
+"""The envelope of every stored JSON document: its format and version."""
 
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-import numpy as np
-
-from gdspark.core.design import Design, Feature
-from gdspark.core.moments import Moments
-from gdspark.core.result import Fit, History, RowCounts, Surface
-from gdspark.core.settings import Settings
-from gdspark.core.summary import Summary
 from gdspark.errors import StorageError
+from gdspark.storage import migrations
 from gdspark.storage.files import Location
 
-VERSION = 1
+VERSION = 2
 MODEL_FILE = "model.json"
 Document = dict[str, Any]
-AnyFit = TypeVar("AnyFit", bound=Fit)
+
+
+def encoded(kind: str, content: Mapping[str, Any]) -> bytes:
+    """`content` is plain data, in which NumPy's arrays and numbers may stand."""
+    document = {"format": f"gdspark-{kind}", "version": VERSION, **content}
+    return json.dumps(document, default=lambda array: array.tolist(), allow_nan=False).encode()
 
 
 def write(file: Location, kind: str, content: Mapping[str, Any]) -> None:
-    document = {"format": f"gdspark-{kind}", "version": VERSION, **content}
-    file.write(json.dumps(document, default=_plain, allow_nan=False).encode())
-
-
-def _plain(value: Any) -> Any:
-    return members(value) if is_dataclass(value) else value.tolist()
-
-
-def members(value: Any) -> Document:
-    """A dataclass's fields, not copied."""
-    return {f.name: getattr(value, f.name) for f in fields(value)}
+    file.write(encoded(kind, content))
 
 
 @contextmanager
-def reading(file: Location, content: bytes) -> Iterator[tuple[str, Document]]:
-    """The document's kind and content. A fault in it, here or in the block, is a StorageError."""
+def reading(file: Location, remedy: str = "") -> Iterator[tuple[str, Document]]:
+    """The document's kind, and its content in the current version's form.
+
+    A fault in it, here or in the block, is a StorageError that ends with `remedy`.
+    """
+    content = file.read()
     try:
         document = json.loads(content, parse_constant=_refuse_constant)
-        kind, version = document.pop("format").removeprefix("gdspark-"), document.pop("version")
-        if version != VERSION:
+        kind = document.pop("format").removeprefix("gdspark-")
+        # The first manifests named no version.
+        version = document.pop("version", 1) if kind == "version" else document.pop("version")
+        if version > VERSION:
             raise StorageError(
-                f"{file} has format version {version}, and this gdspark reads version {VERSION}. "
-                "Upgrade gdspark."
+                f"{file} has format version {version}, and this gdspark reads up to version "
+                f"{VERSION}. Upgrade gdspark."
             )
+        for old in range(version, VERSION):
+            document = migrations.STEPS[old](kind, document)
         yield kind, document
     except (ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = f"{type(error).__name__}: {error}"
         raise StorageError(
-            f"{file} is damaged, or was not saved by gdspark ({type(error).__name__}: {error})."
+            f"{file} is damaged, or was not saved by gdspark ({cause}). {remedy}".strip()
         ) from None
 
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"it holds {name}")
-
-
-def to_design(content: Document) -> Design:
-    features = tuple(
-        Feature(**f | {"levels": None if f["levels"] is None else tuple(f["levels"])})
-        for f in content["features"]
-    )
-    return Design(content["label"], features, content["weight"])
-
-
-def to_fit(content: Document, cls: type[AnyFit]) -> AnyFit:
-    design, history, errors = (
-        to_design(content["design"]),
-        content["history"],
-        content["standard_errors"],
-    )
-    shape = (design.width + 1,)
-    sequences = {"costs": tuple(history["costs"]), "path": tuple(map(tuple, history["path"]))}
-    typed: Document = {
-        "design": design,
-        "settings": Settings.of(**content["settings"]),
-        "theta": np.array([float(v) for v in content["theta"]]).reshape(shape),
-        "aliased": np.array(content["aliased"], bool).reshape(shape),
-        "standard_errors": None if errors is None else np.array(errors, float).reshape(shape),
-        "history": History(**history | sequences),
-        "rows": RowCounts(**content["rows"]),
-        "surface": content["surface"] and Surface(**content["surface"]),
-    }
-    return cls(**content | typed)
-
-
-def from_summary(summary: Summary) -> Document:
-    return members(summary) | {"moments": summary.moments.packed()}
-
-
-def to_summary(content: Document) -> Summary:
-    design = to_design(content["design"])
-    moments = Moments.unpacked(np.array(content["moments"], float), design.width + 1)
-    return Summary(design, moments, RowCounts(**content["rows"]))
