@@ -15,7 +15,8 @@ from gdspark.core.training import check_method, pose, starting_theta, train
 from gdspark.data.failures import translated
 from gdspark.engine import grouping
 from gdspark.errors import SettingsError, StorageError
-from gdspark.groups import GroupModel, group_keys
+from gdspark.groups import GroupModel
+from gdspark.keys import group_keys
 from gdspark.mergeable import TableMoments
 from gdspark.model import Model, split_warm_start
 from gdspark.saving import Uri

@@ -4,24 +4,24 @@ import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
-from operator import and_
+from functools import cached_property
 from typing import Self
 
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
+from gdspark import keys
 from gdspark.core import sql
 from gdspark.core.design import Design
 from gdspark.core.result import GroupOverview, RowCounts
-from gdspark.core.settings import Settings, as_names
+from gdspark.core.settings import Settings
 from gdspark.core.summary import check_rows, row_counts
-from gdspark.data import columns, conversion
 from gdspark.data.failures import translated
 from gdspark.engine import grouping, plans
 from gdspark.engine.prediction import Coefficients
 from gdspark.engine.scanner import needing_workers
-from gdspark.errors import InputError, SettingsError
+from gdspark.errors import SettingsError
+from gdspark.keys import group_keys as group_keys
 from gdspark.report import table
 from gdspark.saving import Saving
 from gdspark.scoring import Scoring
@@ -29,9 +29,6 @@ from gdspark.storage import designs, documents, results
 from gdspark.storage.locations import Location
 
 TABLE_FOLDER = "groups"
-_TABLE_COLUMNS = (
-    "status", "rows", "rows_dropped", "intercept", "coefficients", "standard_errors", "r2", "rmse",
-)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,9 +77,10 @@ class GroupModel(Scoring, Saving):
 
         values = ["status", "rows", "CAST(tally[0] AS BIGINT)", "estimates[0]"]
         values += [by_term("estimates", 1), by_term("errors", 0), "r2", "rmse"]
+        named = zip(values, keys.TABLE_COLUMNS, strict=True)
         return self.fits.selectExpr(
             *(f"k{i} AS {sql.name(name)}" for i, name in enumerate(self.by)),
-            *(f"{value} AS {name}" for value, name in zip(values, _TABLE_COLUMNS, strict=True)),
+            *(f"{value} AS {name}" for value, name in named),
         )
 
     @cached_property
@@ -147,31 +145,4 @@ class GroupModel(Scoring, Saving):
         return cls(design, settings, tuple(content["by"]), fits)
 
     def _with_theta(self, df: DataFrame) -> tuple[DataFrame, Coefficients]:
-        matches, renamed = [], []
-        for i, found in enumerate(columns.find(df, self.by)):
-            key, stored = sql.name(found.name), self.fits.schema[f"k{i}"].dataType.simpleString()
-            renamed.append(f"k{i} AS _gdspark_key_{i}")
-            own = f"_gdspark_key_{i}"
-            if (stored == "string") != (found.dataType.simpleString() == "string"):
-                # A CSV's keys are text. Left to itself, Spark would fail on them or match nulls.
-                key, own = f"CAST({key} AS STRING)", f"CAST({own} AS STRING)"
-            matches.append(F.expr(f"{key} <=> {own}"))
-        thetas = self.fits.selectExpr(*renamed, "theta AS _gdspark_theta")
-        joined = df.join(thetas, reduce(and_, matches), "left")
-        return joined, Coefficients.in_column("_gdspark_theta")
-
-
-def group_keys(df: DataFrame, by: str | Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
-    """The key columns as `df` spells them, and SQL for each."""
-    fields, keys = columns.find(df, as_names("by", by)), []
-    for found in fields:
-        if found.name.lower() in _TABLE_COLUMNS:
-            raise InputError(f"The table of groups has its own {found.name!r}. Rename that key.")
-        if conversion.column_type(found) in ("array", "vector") or fields.count(found) > 1:
-            raise InputError(f"Key {found.name!r} is a list, or is named twice. Leave it out.")
-        key, kind = sql.name(found.name), found.dataType.simpleString()
-        # Adding 0 turns −0.0 into 0.0, which Spark counts as the same key.
-        key += " + 0" * (kind in ("float", "double"))
-        # Workers compare text by its bytes, so Spark must not sort it by a collation.
-        keys.append(f"CAST({key} AS STRING)" if kind.startswith("string collate") else key)
-    return tuple(found.name for found in fields), keys
+        return keys.with_theta(df, self.fits, self.design, self.by)

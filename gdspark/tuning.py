@@ -21,7 +21,7 @@ from gdspark.data.failures import translated
 from gdspark.engine import grouping, splits
 from gdspark.engine.scanner import needing_workers
 from gdspark.errors import InputError, SettingsError
-from gdspark.groups import group_keys
+from gdspark.keys import group_keys
 from gdspark.model import Model, split_warm_start
 from gdspark.report import plots, table
 from gdspark.scanning import Names, scanning, surveyed
