@@ -7,12 +7,12 @@ from functools import cached_property
 from pyspark.sql import DataFrame
 
 from gdspark.core import sql
-from gdspark.data.csv import dates, numbers
 from gdspark.data.csv.layout import BOOLEAN
-from gdspark.data.csv.numbers import Mark
-from gdspark.data.csv.patterns import PADDING, Pattern, missing
 from gdspark.data.failures import translated
 from gdspark.data.source import Source
+from gdspark.data.text import dates, numbers
+from gdspark.data.text.numbers import Mark
+from gdspark.data.text.patterns import PADDING, Pattern, missing
 
 log = logging.getLogger(__name__)
 

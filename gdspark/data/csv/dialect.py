@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from gdspark.data.csv.numbers import is_number
-from gdspark.data.csv.patterns import PADDING
+from gdspark.data.text.numbers import is_number
+from gdspark.data.text.patterns import PADDING
 from gdspark.errors import InputError
 
 _SEPARATORS = ",;\t|"

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import median_high
 
-from gdspark.data.csv import dates, numbers
 from gdspark.data.csv.dialect import Dialect, Record, detect, usual_width
 from gdspark.data.csv.head import Head
-from gdspark.data.csv.patterns import PADDING, Pattern, missing
 from gdspark.data.source import Source
+from gdspark.data.text import dates, numbers
+from gdspark.data.text.patterns import PADDING, Pattern, missing
 from gdspark.errors import InputError
 
 BOOLEAN = Pattern("(?i:true|false)")

@@ -10,7 +10,7 @@ from gdspark.core import sql
 from gdspark.data.csv.dialect import Record
 from gdspark.data.csv.head import Head, charset, load, wide_characters
 from gdspark.data.csv.layout import Layout, tidy
-from gdspark.data.csv.patterns import Pattern, one_of
+from gdspark.data.text.patterns import Pattern, one_of
 from gdspark.errors import InputError
 
 _MALFORMED = "_gdspark_malformed"

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal
 
 from gdspark.core import sql
-from gdspark.data.csv.patterns import Pattern
+from gdspark.data.text.patterns import Pattern
 
 Mark = Literal["point", "comma"]
 _MARKS: tuple[Mark, ...] = ("point", "comma")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gdspark.core import sql
-from gdspark.data.csv.patterns import Pattern
+from gdspark.data.text.patterns import Pattern
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _NAME = (

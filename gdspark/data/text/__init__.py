@@ -1,0 +1,1 @@
+"""Numbers, dates and missing values as people write them, read in SQL and in Python alike."""
