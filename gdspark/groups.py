@@ -16,19 +16,17 @@ from gdspark.core.design import Design
 from gdspark.core.result import GroupOverview, RowCounts
 from gdspark.core.settings import Settings
 from gdspark.core.summary import check_rows, row_counts
-from gdspark.data.failures import translated
+from gdspark.data.failures import opening, translated
 from gdspark.engine import grouping, plans
 from gdspark.engine.prediction import Coefficients
 from gdspark.engine.scanner import needing_workers
-from gdspark.errors import SettingsError
-from gdspark.keys import group_keys as group_keys
+from gdspark.errors import InputError, SettingsError, StorageError
 from gdspark.report import table
 from gdspark.saving import Saving
 from gdspark.scoring import Scoring
 from gdspark.storage import designs, documents, results
 from gdspark.storage.locations import Location
-
-TABLE_FOLDER = "groups"
+from gdspark.storage.versions import GROUPS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -129,7 +127,15 @@ class GroupModel(Scoring, Saving):
         return self._predicted(df, output)
 
     def write(self, folder: Location) -> None:
-        self.fits.write.parquet((folder / TABLE_FOLDER).uri)
+        parts, groups = folder / GROUPS, sum(row.groups for row in self._by_status)
+        with translated():
+            self.fits.write.parquet(parts.uri)
+        found = self.fits.sparkSession.read.schema(self.fits.schema).parquet(parts.pattern).count()
+        if found != groups:
+            raise StorageError(
+                f"Spark wrote {groups:,} groups, but {parts} holds {found:,}. "
+                "Use a URI that the driver and the executors share."
+            )
         content = {
             "design": designs.from_design(self.design),
             "settings": results.from_settings(self.settings),
@@ -141,7 +147,12 @@ class GroupModel(Scoring, Saving):
     def read(cls, spark: SparkSession, folder: Location, content: documents.Document) -> Self:
         design = designs.to_design(content["design"])
         settings = results.to_settings(content["settings"])
-        fits = spark.read.parquet((folder / TABLE_FOLDER).uri)
+        try:
+            with opening(str(folder / GROUPS)):
+                fits = spark.read.parquet((folder / GROUPS).pattern)
+                fits.columns  # noqa: B018 - Spark Connect looks at a file only when asked.
+        except InputError as error:
+            raise StorageError(f"The model in {folder} is damaged. {error}") from None
         return cls(design, settings, tuple(content["by"]), fits)
 
     def _with_theta(self, df: DataFrame) -> tuple[DataFrame, Coefficients]:

@@ -26,7 +26,9 @@ Frame = TypeVar("Frame", DataFrame, "pd.DataFrame")
 class Model(Fit, Scoring, Saving):
     @classmethod
     def of(cls, fit: Fit, passes: int) -> Self:
-        return cls(**{f.name: getattr(fit, f.name) for f in fields(fit)} | {"passes": passes})
+        members = {f.name: getattr(fit, f.name) for f in fields(fit)}
+        members["passes"] = passes
+        return cls(**members)
 
     def predict(self, df: Frame, output: str = "prediction") -> Frame:
         """`df` with one more column, null where a feature is missing or a level is unseen.

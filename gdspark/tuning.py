@@ -20,6 +20,7 @@ from gdspark.data import columns
 from gdspark.data.failures import translated
 from gdspark.engine import grouping, splits
 from gdspark.engine.scanner import needing_workers
+from gdspark.engine.splits import MAX_FOLDS
 from gdspark.errors import InputError, SettingsError
 from gdspark.keys import group_keys
 from gdspark.model import Model, split_warm_start
@@ -28,8 +29,6 @@ from gdspark.scanning import Names, scanning, surveyed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-MAX_FOLDS = 100
 
 
 @dataclass(frozen=True)
@@ -95,19 +94,18 @@ def cross_validate(
 ) -> CrossValidation:
     """Score every pair of an `l1` and an `l2` on held-out folds. One pass.
 
-    `folds` is a count, or a column that gives each row's fold. With a count, a row's fold is a
-    hash of its values, so it does not depend on partitioning.
+    `folds` is a count, or a column that gives each row's fold. With a count, a row's fold is
+    drawn from `seed` and its place in the DataFrame, whatever its values.
     """
     settings = Settings.of(**keywords)
     pairs = list(product(as_numbers("l1", l1), as_numbers("l2", l2)))
     penalised = {pair: replace(settings, l1=pair[0], l2=pair[1]) for pair in pairs}
     if isinstance(folds, str):
         key = group_keys(df, folds)[1]
-    elif isinstance(folds, int) and 2 <= folds <= MAX_FOLDS:
-        used = sorted(columns.outline(df, label, features, settings).columns)
-        key = [f"floor({splits.uniform(used, seed)} * {folds})"]
     else:
-        raise SettingsError(f"folds is {folds!r}; use a count from 2 to {MAX_FOLDS}, or a column.")
+        columns.find(df, ())
+        df, place = splits.in_order(df)
+        key = [splits.fold([place], seed, folds)]
     frame, design = surveyed(df, label, features, settings, key)
     check_method(design, settings, has_rows=False)
     with translated(), needing_workers():

@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 
@@ -62,7 +62,7 @@ def test_days_are_replaced_never_counted_twice_and_never_skipped(spark, rows, tm
     assert fit_days(spark, tmp_path, end=day(5), allow_missing=True).rows.read == 150
     store(rows, 2, 4)
     killed = days.begin(locate(tmp_path), day(1), day(5))
-    (killed.folder / days.RECORD).write(b'{"format": "gdspark-da')
+    (killed.moments_of(day(1)) / "part-00000.parquet").write(b"PAR1")
     assert_same(fit_days(spark, tmp_path, end=day(5)), gdspark.fit(rows, **MODEL))
     window = fit_days(spark, tmp_path, start=day(1), end=day(3))
     assert_same(window, gdspark.fit(rows.where("day < '2024-01-03'"), **MODEL))
@@ -81,3 +81,12 @@ def test_days_by_group(spark, rows, tmp_path):
     assert row.coefficients == pytest.approx(
         gdspark.fit(rows.where("g = 1"), **MODEL).coefficients, rel=1e-9
     )
+
+
+@pytest.mark.parametrize("zone", [None, UTC])
+def test_bounds_may_be_datetimes_at_midnight(spark, rows, tmp_path, zone):
+    window = {"start": datetime(2024, 1, 2, tzinfo=zone), "end": datetime(2024, 1, 4, tzinfo=zone)}
+    store_days(rows, "y", "x", day="day", uri=tmp_path, **window)
+    assert fit_days(spark, tmp_path, **window).rows.read == 100
+    with pytest.raises(gdspark.SettingsError, match="within a UTC day"):
+        fit_days(spark, tmp_path, end=datetime(2024, 1, 3, 12, tzinfo=zone))

@@ -43,15 +43,19 @@ def test_cross_validation_equals_refitting_on_the_rows(spark):
     np.testing.assert_allclose(result.model.theta, best.theta, rtol=1e-9)
 
 
-def test_folds_depend_on_the_seed_and_not_on_partitions(spark):
-    def scores(partitions, seed):
-        df, names = from_arrays(spark, *regression(2, 60, 2), partitions)
-        return gdspark.cross_validate(df, "y", names, folds=4, seed=seed).best.fold_rmse
+def test_folds_depend_on_the_seed_and_not_on_the_features_or_a_shuffles_order(spark):
+    df, names = from_arrays(spark, *regression(2, 60, 2))
 
-    first = scores(1, seed=0)
+    def scores(df, features=names, seed=0):
+        # So strong a lasso keeps no feature, which leaves only the folds to differ.
+        return gdspark.cross_validate(df, "y", features, l1=1e6, folds=4, seed=seed).best.fold_rmse
+
+    first = scores(df)
     assert len(first) == 4
-    assert scores(5, seed=0) == pytest.approx(first)
-    assert scores(1, seed=1) != pytest.approx(first)
+    assert scores(df, names[:1]) == pytest.approx(first)
+    assert scores(df, seed=1) != pytest.approx(first)
+    one, other = (df.repartition(2, "y").sortWithinPartitions(name) for name in names)
+    assert scores(one) == pytest.approx(scores(other))
 
 
 def test_a_diverging_fold_is_never_ranked(spark):

@@ -47,7 +47,7 @@ COMMANDS = {
         Command(
             "predict",
             "add a column of predictions to each row",
-            "gdspark.app.scoring:predict",
+            "gdspark.app.predicting:predict",
             (options.Scoring, options.Predictions),
             required=("model", "output"),
         ),

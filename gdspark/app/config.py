@@ -21,13 +21,18 @@ _NEEDS = {
     "moments": ("start", "end"),
     "window_days": ("moments",),
     "allow_missing_days": ("moments",),
+    "allow_empty_days": ("moments",),
+    "accept_days": ("moments",),
+    "accept_old_split": ("moments",),
+    "max_unscored": ("holdout",),
+    "max_lost": ("holdout",),
     "holdout_key": ("holdout",),
     "max_rmse": ("holdout",),
     # On the rows that it was fitted to, the new model would always win.
     "max_worsening": ("holdout",),
     "min_fitted": ("by",),
 }
-_EXCLUDES = (("warm_start", "by"), ("warm_start", "initial"))
+_EXCLUDES = (("warm_start", "by"), ("warm_start", "initial"), ("max_drift", "by"))
 
 
 @dataclass(frozen=True)

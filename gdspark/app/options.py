@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from gdspark.core.settings import option
 from gdspark.errors import SettingsError
+from gdspark.storage.versions import check_date
 
 
 def flag(key: str) -> str:
@@ -45,7 +46,7 @@ class Rows:
 class Holdout:
     holdout: float = option(0.0, "the share of rows to keep out of the fit and score afterwards")
     holdout_key: tuple[str, ...] = option(
-        (), "columns whose values decide a row's side (default: the model's columns)"
+        (), "columns whose values decide a row's side, such as a customer's id (default: chance)"
     )
     seed: int = option(0, "the seed of the holdout and the folds")
 
@@ -64,6 +65,12 @@ class Training:
         None, "fit on this many stored days before --end (default: all of them)"
     )
     allow_missing_days: bool = option(False, "fit even if a day has not been stored")
+    allow_empty_days: bool = option(False, "record a day with no rows as empty, and clear it")
+    accept_days: bool = option(False, "store this run's days even if a gate fails")
+    accept_old_split: bool = option(
+        False, "accept days that were stored when a holdout took equal rows together"
+    )
+    replace: bool = option(False, "store a day even if it has fewer rows than before")
 
     def __post_init__(self) -> None:
         _require(self, "window_days", lambda v: 0 < v <= 100_000, "a count from 1 to 100,000")
@@ -75,23 +82,36 @@ class Publishing:
     as_of: date | None = option(None, "the model's date (default: the window's last day, or today)")
     report: bool = option(True, "write report.html, which samples the rows in one more pass")
 
+    def __post_init__(self) -> None:
+        if self.as_of:
+            check_date(self.as_of)
+
 
 @dataclass(frozen=True)
 class Gates:
     allow_unconverged: bool = option(False, "publish a fit that stalled or ran out of iterations")
     max_dropped: float = option(0.5, "the greatest share of rows that may lack a value")
-    min_rows: int | None = option(None, "the fewest rows that the fit may use")
-    min_r2: float | None = option(None, "the least R² on the rows of the fit")
+    min_rows: int | None = option(None, "the fewest rows for the fit, and for each new day")
+    min_r2: float | None = option(None, "the least R², on the fit and on the holdout")
     max_rmse: float | None = option(None, "the greatest RMSE on the holdout")
+    max_unscored: float = option(
+        0.1, "with --max-rmse, the greatest share of the holdout that may get no prediction"
+    )
     max_worsening: float | None = option(
         None, "how much greater than the published model's the holdout RMSE may be: 0.05 is 5%"
+    )
+    max_lost: float = option(
+        0.01, "with --max-worsening, the share of the rows that only the published model may score"
+    )
+    max_drift: float | None = option(
+        None, "how far a coefficient may move from the published model's: 0.5 is half of its size"
     )
     min_fitted: float | None = option(None, "with --by, the least share of groups fitted")
 
     def __post_init__(self) -> None:
-        for key in ("max_dropped", "min_fitted"):
+        for key in ("max_dropped", "max_unscored", "max_lost", "min_fitted"):
             _require(self, key, lambda v: 0 <= v <= 1, "a share from 0 to 1")
-        for key in ("min_rows", "max_rmse", "max_worsening"):
+        for key in ("min_rows", "max_rmse", "max_worsening", "max_drift"):
             _require(self, key, lambda v: v >= 0, "a number of at least 0")
         _require(self, "min_r2", lambda v: v <= 1, "a number of at most 1")
 
@@ -130,6 +150,11 @@ class Predictions:
         None, "(default: the input's format, or else parquet)"
     )
     prediction_column: str = option("prediction", "the name of the new column")
+    max_null: float = option(0.5, "the greatest share of predictions that may be null")
+    replace: bool = option(False, "replace earlier predictions for rows that this run lacks")
+
+    def __post_init__(self) -> None:
+        _require(self, "max_null", lambda v: 0 <= v <= 1, "a share from 0 to 1")
 
 
 @dataclass(frozen=True)

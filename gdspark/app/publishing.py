@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from gdspark.app.gates import Evidence, objections
+from gdspark.app.measuring import contest_line
 from gdspark.app.options import Gates, Publishing
 from gdspark.app.outcomes import Failure, Status, explain
 from gdspark.app.record import RECORD
 from gdspark.app.scoring import scores_line
 from gdspark.core.messages import redacted
 from gdspark.core.result import Fit
-from gdspark.errors import ConvergenceError, InputError
+from gdspark.errors import ConvergenceError, StorageError
 from gdspark.report import plots, sheets
 from gdspark.report.page import page
 from gdspark.storage import versions
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from gdspark.model import Model
     from gdspark.storage.files import Location
 
+log = logging.getLogger("gdspark")
 _SHOWN_THETA = 12
 _SHOWN_SETTINGS = ("input", "table", "filter", "derive", "start", "end", "window_days", "holdout")
 
@@ -46,14 +49,25 @@ def keeping_history(job: Job, run: Run, task: Task) -> Iterator[None]:
         raise
 
 
+def released(model: Model | GroupModel, run: Run) -> Model | GroupModel:
+    """`model`, whose cached fits go when the run ends: the session may be the caller's."""
+    if not isinstance(model, Fit):
+        run.cleanup.callback(model.unpersist)
+    return model
+
+
 def conclude(
-    job: Job, run: Run, task: Task, model: Model | GroupModel, choice: Candidates | None = None
+    job: Job,
+    run: Run,
+    task: Task,
+    model: Model | GroupModel,
+    evidence: Evidence,
+    failure: Failure | None,
+    choice: Candidates | None = None,
 ) -> str:
-    """Publish `model`, or raise the reason not to. The diagnostics are kept either way."""
-    evidence = _measure(run, task, model)
-    failure = _judge(job, model, evidence)
+    """Publish `model`, or raise the `failure` that it was judged. The diagnostics are kept."""
     shown: dict[str, Any] = {"candidates": choice}
-    if job[Publishing].report:
+    if job[Publishing].report and not task.empty:
         with run.timed("sample"):
             # A fit on stored days counts more rows than this run has read.
             rows = 0 if job.given.get("moments") else evidence.rows.used
@@ -84,38 +98,7 @@ def keep_plot(file: Location, axes: Axes) -> None:
         print(f"{file.name} is left out: Spark Connect writes only text, except to a file: URI.")
 
 
-def _measure(run: Run, task: Task, model: Model | GroupModel) -> Evidence:
-    """One pass over the holdout for each of the new model and its rival."""
-    fitted = model if isinstance(model, Fit) else model.overview
-    rows, share = fitted.rows, None
-    run.counts |= {"rows_read": rows.read, "rows_used": rows.used, "rows_dropped": rows.dropped}
-    run.counts |= {"rows_zero_weight": rows.zero_weight, "dropped_by_column": rows.missing}
-    run.metrics |= fitted.metrics
-    if isinstance(fitted, Fit):
-        run.counts["passes"] = fitted.passes
-    else:
-        run.counts["groups"], share = fitted.statuses, fitted.fitted_share
-    rmse: dict[str, float | None] = {}
-    for name, scored in {"holdout": model, "published_on_holdout": task.rival}.items():
-        if task.holdout is not None and scored is not None:
-            with run.timed("holdout"), _naming_the_holdout():
-                scores = run.metrics[name] = scored.evaluate(task.holdout)
-            rmse[name] = scores["rmse"]
-            print(f"{name.replace('_', ' ').capitalize()}: {scores_line(scores)}")
-    return Evidence(
-        rows, fitted.metrics, share, rmse.get("holdout"), rmse.get("published_on_holdout")
-    )
-
-
-@contextmanager
-def _naming_the_holdout() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"In the holdout: {error}") from None
-
-
-def _judge(job: Job, model: Model | GroupModel, evidence: Evidence) -> Failure | None:
+def judge(job: Job, model: Model | GroupModel, evidence: Evidence) -> Failure | None:
     gates = job[Gates]
     if isinstance(model, Fit) and not model.converged and model.settings.tolerance != 0:
         if not gates.allow_unconverged:
@@ -139,8 +122,11 @@ def _publish(run: Run, task: Task, draft: versions.Draft) -> str:
     draft.publish()
     run.draft_record = None
     print(f"{reason[:-1]}: {draft.folder}")
-    if (current := versions.published(task.root)) != draft.folder and current is not None:
-        print(f"A later model is still the current one: {current.name}")
+    try:
+        if (current := versions.published(task.root)) != draft.folder and current is not None:
+            print(f"A later model is still the current one: {current.name}")
+    except StorageError as error:
+        log.warning("A later model is still the current one, and is damaged. %s", error)
     return reason
 
 
@@ -167,9 +153,10 @@ def _keep_report(
         if value := job.given.get(key):
             text = "; ".join(value) if isinstance(value, tuple) else str(value)
             facts[key.replace("_", " ").capitalize()] = redacted(text)
-    for key in ("holdout", "published_on_holdout"):
-        if key in run.metrics:
-            facts[f"{key.replace('_', ' ').capitalize()} scores"] = scores_line(run.metrics[key])
+    if scores := run.metrics.get("holdout"):
+        facts["Holdout scores"] = scores_line(scores)
+    if scores := run.metrics.get("published_on_holdout"):
+        facts["Published on holdout"] = contest_line(scores)
     html = page(
         verdict="Not published" if failure else "Published",
         ok=failure is None,

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import gdspark
-from gdspark.app.options import Holdout, Penalties, Rows, Training
+from gdspark.app.measuring import measure
+from gdspark.app.options import Penalties, Training
 from gdspark.app.progress import progress
-from gdspark.app.publishing import conclude, keeping_history
-from gdspark.app.rows import DAY
-from gdspark.app.training import Task, plan
+from gdspark.app.publishing import conclude, judge, keeping_history, released
+from gdspark.app.training import FOLD, Task, plan
 from gdspark.core.settings import Settings
 from gdspark.errors import SettingsError
 from gdspark.storage import versions
@@ -27,56 +26,40 @@ if TYPE_CHECKING:
 
 
 def train(spark: SparkSession, job: Job, run: Run) -> str:
+    training = job[Training]
     with run.timed("read"):
-        task = plan(spark, job, run.cleanup, job[Training].by)
+        task = plan(spark, job, run.cleanup, training.by)
+    keywords = {**job.keywords, **_warm_start(spark, job, task)}
+    if training.moments:
+        from gdspark.app.nightly import Night, add_days
+
+        return add_days(Night(spark, job, run, task, keywords), training.moments)
     with keeping_history(job, run, task), run.timed("fit"):
-        model = _fit(spark, job, task, {**job.keywords, **_warm_start(spark, job, task)})
+        model = released(_fit(job, task, keywords), run)
     print(model.summary())
-    return conclude(job, run, task, model)
+    evidence = measure(job, run, task, model)
+    return conclude(job, run, task, model, evidence, judge(job, model, evidence))
 
 
 def cross_validate(spark: SparkSession, job: Job, run: Run) -> str:
     with run.timed("read"):
-        task = plan(spark, job, run.cleanup)
-    keywords = {**job.keywords, **asdict(job[Penalties]), "seed": job[Holdout].seed}
+        task = plan(spark, job, run.cleanup, folds=job[Penalties].folds)
+    keywords = {**job.keywords, **asdict(job[Penalties]), "folds": FOLD}
     with keeping_history(job, run, task), run.timed("fit"):
         result = gdspark.cross_validate(task.rows, task.label, task.features, **keywords)
-    print(result.summary(), result.model.summary(), sep="\n\n")
+    model = result.model
+    print(result.summary(), model.summary(), sep="\n\n")
     run.metrics["cross_validation"] = {k: getattr(result.best, k) for k in ("l1", "l2", "rmse")}
-    return conclude(job, run, task, result.model, result)
+    evidence = measure(job, run, task, model)
+    return conclude(job, run, task, model, evidence, judge(job, model, evidence), result)
 
 
-def _fit(spark: SparkSession, job: Job, task: Task, keywords: dict[str, Any]) -> Model | GroupModel:
-    training, settings = job[Training], job[Settings]
-    if training.moments:
-        return _fit_days(spark, job, task, training.moments, keywords)
-    if training.by:
-        return gdspark.fit_groups(task.rows, task.label, task.features, training.by, **keywords)
+def _fit(job: Job, task: Task, keywords: dict[str, Any]) -> Model | GroupModel:
+    by, settings = job[Training].by, job[Settings]
+    if by:
+        return gdspark.fit_groups(task.rows, task.label, task.features, by, **keywords)
     with progress(settings.max_iterations if settings.tolerance == 0 else None) as report:
         return gdspark.fit(task.rows, task.label, task.features, progress=report, **keywords)
-
-
-def _fit_days(
-    spark: SparkSession, job: Job, task: Task, uri: str, keywords: dict[str, Any]
-) -> Model | GroupModel:
-    from gdspark.daily import fit_days, store_days
-
-    training, rows, split = job[Training], job[Rows], job[Holdout]
-    assert rows.start and rows.end
-    definition = {
-        "filter": rows.filter,
-        "derive": list(rows.derive),
-        "date_column": rows.date_column,
-        "holdout": [split.holdout, split.seed, *split.holdout_key] if split.holdout else None,
-    }
-    store_days(
-        task.rows, task.label, task.features, day=DAY, start=rows.start, end=rows.end, uri=uri,
-        by=training.by, definition=definition, **keywords,
-    )  # fmt: skip
-    first = rows.end - timedelta(training.window_days) if training.window_days else None
-    return fit_days(
-        spark, uri, start=first, end=rows.end, allow_missing=training.allow_missing_days, **keywords
-    )
 
 
 def _warm_start(spark: SparkSession, job: Job, task: Task) -> dict[str, Any]:

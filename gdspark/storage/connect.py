@@ -4,9 +4,10 @@ A file written here is a folder with one part file of text in it. Spark does not
 files, or names that start with "_" or ".".
 """
 
-from dataclasses import dataclass, field
+import re
+import uuid
+from dataclasses import dataclass, field, replace
 from typing import Self
-from urllib.parse import unquote, urlsplit
 
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import Row, SparkSession
@@ -14,12 +15,35 @@ from pyspark.sql import Row, SparkSession
 from gdspark.errors import StorageError
 from gdspark.storage.files import Location
 
+_SERVER = re.compile(r"^[^/]*:(?://[^/]*)?")
+
 
 @dataclass(frozen=True)
 class ConnectLocation(Location):
-    """The server resolves a `uri` that has no scheme, as it does for every dataset."""
+    """The server resolves `uri`, as it does for every dataset, to `resolved`."""
 
     spark: SparkSession = field(compare=False, repr=False)
+    resolved: str = ""
+
+    @classmethod
+    def of(cls, uri: str, spark: SparkSession) -> Self:
+        given, absent = cls(uri.removesuffix("/"), spark), uuid.uuid4().hex
+        with given._failing("reach", PySparkException):
+            try:
+                spark.read.format("binaryFile").load((given / absent).pattern).collect()
+            except AnalysisException as error:
+                # Connect has no call that qualifies a path, but this message holds one.
+                if found := re.search(rf"does not exist: (.*)/{absent}", str(error)):
+                    return replace(given, resolved=re.sub(r"\\(.)", r"\1", found[1]))
+                raise
+        raise StorageError(f"Cannot reach {given}: the server does not say where that is.")
+
+    def __truediv__(self, child: str) -> Self:
+        return replace(super().__truediv__(child), resolved=f"{self.resolved}/{child}")
+
+    @property
+    def _canonical(self) -> str:
+        return self.resolved
 
     @property
     def binary(self) -> bool:
@@ -48,9 +72,12 @@ class ConnectLocation(Location):
         return bool(self._files("read", "path"))
 
     def names(self) -> list[str]:
-        folder = "/" + urlsplit(self.uri).path.strip("/") + "/"
-        paths = (unquote(file.path) for file in self._files("list", "path"))
-        return sorted({p.rpartition(folder)[2].partition("/")[0] for p in paths if folder in p})
+        return sorted({path.partition("/")[0] for path in self.sizes()})
+
+    def sizes(self) -> dict[str, int]:
+        folder = _SERVER.sub("", self.resolved) + "/"
+        files = ((_SERVER.sub("", path), n) for path, n in self._files("list", "path", "length"))
+        return {path.removeprefix(folder): n for path, n in files if path.startswith(folder)}
 
     def delete(self) -> None:
         """Overwrite with a partitioned dataset of no rows, which has no files."""
@@ -66,7 +93,7 @@ class ConnectLocation(Location):
         reader = self.spark.read.format("binaryFile").option("recursiveFileLookup", True)
         with self._failing(action, PySparkException):
             try:
-                return reader.load(self.uri).select(*columns).collect()
+                return reader.load(self.pattern).select(*columns).collect()
             except AnalysisException as error:
                 if "PATH_NOT_FOUND" in str(error):
                     return []

@@ -1,28 +1,65 @@
-"""The store of daily moments.
+"""The runs in a store of daily moments.
 
     ROOT/000012.2024-03-01.2024-03-02.9f3c1a7e/moments/day=2024-03-01/*.parquet
          order  first day  end        unique  /days.json
 
-Each run has a folder of its own and writes `days.json` last. For any day, the finished run that
-began last counts. Nothing is shared or overwritten, so runs in parallel lose no day.
+Each run has a folder of its own and writes `days.json` last. Nothing is shared or overwritten, so
+runs in parallel lose no day. `periods` says which run counts for which day.
 """
 
-import json
 import re
 import secrets
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import date, timedelta
-from functools import cached_property
+from typing import Any
 
-from gdspark.storage import designs, documents
+from gdspark.core.design import Design
+from gdspark.core.result import RowCounts
+from gdspark.errors import StorageError
+from gdspark.storage import designs, documents, inventory, results
 from gdspark.storage.files import Location
 
 RECORD = "days.json"
 _NAME = re.compile(r"(\d+)\.(\d{4}-\d\d-\d\d)\.(\d{4}-\d\d-\d\d)\.[0-9a-f]{8}")
 
 
+@dataclass(frozen=True)
+class DayCount:
+    """The rows that a day's moments account for, and those that a holdout kept out of them."""
+
+    rows: RowCounts = field(default_factory=lambda: RowCounts(0))
+    held: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.rows.read + self.held
+
+
 @dataclass(frozen=True, eq=False)
+class Record:
+    """What a run stored. `by` has each key's name and type, and `definition` is concealed.
+
+    `as_of` is the date of the model that the run meant to publish. The rest describes runs of
+    format version 1, which counted no rows and listed no files: `hides_window` where days with no
+    rows hide earlier runs' too, and `split_by_values` where the holdout took equal rows together.
+    """
+
+    design: Design
+    by: tuple[tuple[str, str], ...]
+    definition: Mapping[str, Any]
+    days: Mapping[date, DayCount | None]
+    files: Mapping[str, int] | None = None
+    as_of: date | None = None
+    hides_window: bool = False
+    split_by_values: bool = False
+
+    def has_moments(self, day: date) -> bool:
+        count = self.days[day]
+        return count is None or count.rows.read > 0
+
+
+@dataclass(frozen=True)
 class Run:
     folder: Location
     order: int
@@ -30,27 +67,38 @@ class Run:
     end: date
 
     @property
+    def rank(self) -> tuple[int, str]:
+        return self.order, self.folder.name
+
+    @property
     def moments(self) -> Location:
         return self.folder / "moments"
 
-    def finish(self, record: documents.Document) -> None:
-        documents.write(
-            self.folder / RECORD, "days", record | {"design": designs.from_design(record["design"])}
-        )
+    def moments_of(self, day: date) -> Location:
+        return self.folder / _day_folder(day)
 
-    @cached_property
-    def record(self) -> documents.Document | None:
+    def finish(self, record: Record) -> None:
+        """From here on the run counts. Its files are checked first."""
+        self.check_files(record, record.days)
+        (self.folder / RECORD).create(documents.encoded("days", _from_record(record)))
+
+    def read(self) -> Record | None:
         """None for a run that is under way, or was killed."""
-        file = self.folder / RECORD
-        if not file.exists():
+        if not (self.folder / RECORD).exists():
             return None
-        content = file.read()
-        try:
-            json.loads(content)
-        except ValueError:
-            return None
-        with documents.reading(file) as (_, record):
-            return record | {"design": designs.to_design(record["design"])}
+        with documents.reading(self.folder / RECORD, self._remedy) as (_, content):
+            return _to_record(content)
+
+    def check_files(self, record: Record, wanted: Iterable[date]) -> None:
+        found = self.folder.sizes()
+        needed = tuple(f"{_day_folder(day)}/" for day in wanted if record.has_moments(day))
+        inventory.check(self.folder, found, record.files, needed, self._remedy)
+        if absent := set(needed) - {path.rpartition("/")[0] + "/" for path in found}:
+            raise StorageError(f"{self.folder / min(absent)} holds no files. {self._remedy}")
+
+    @property
+    def _remedy(self) -> str:
+        return f"Run those days again, with --start {self.start} --end {self.end}."
 
 
 def days(start: date, end: date) -> Iterator[date]:
@@ -64,7 +112,7 @@ def runs(root: Location) -> list[Run]:
         for m in map(_NAME.fullmatch, root.names())
         if m
     ]
-    return sorted(found, key=lambda run: (run.order, run.folder.name), reverse=True)
+    return sorted(found, key=lambda run: run.rank, reverse=True)
 
 
 def begin(root: Location, start: date, end: date) -> Run:
@@ -72,17 +120,35 @@ def begin(root: Location, start: date, end: date) -> Run:
     return Run(root / f"{order:06}.{start}.{end}.{secrets.token_hex(4)}", order, start, end)
 
 
-def stored(root: Location, start: date | None, end: date) -> dict[date, Run]:
-    """Each day of [start, end) that has rows, with the run that holds it."""
-    latest: dict[date, Run] = {}
-    for run in runs(root):
-        wanted = [
-            d
-            for d in days(max(run.start, start or run.start), min(run.end, end))
-            if d not in latest
-        ]
-        if wanted and run.record:
-            latest.update(dict.fromkeys(wanted, run))
+def _day_folder(day: date) -> str:
+    return f"moments/day={day}"
+
+
+def _from_record(record: Record) -> documents.Document:
     return {
-        day: run for day, run in latest.items() if run.record and str(day) in run.record["days"]
+        "design": designs.from_design(record.design),
+        "by": record.by,
+        "definition": record.definition,
+        "days": {
+            str(day): count and results.from_rows(count.rows) | {"held": count.held}
+            for day, count in record.days.items()
+        },
+        "files": record.files,
+        "as_of": record.as_of and str(record.as_of),
     }
+
+
+def _to_record(content: documents.Document) -> Record:
+    return Record(
+        design=designs.to_design(content["design"]),
+        by=tuple(map(tuple, content["by"])),
+        definition=content["definition"],
+        days={
+            date.fromisoformat(day): count and DayCount(results.to_rows(count), count["held"])
+            for day, count in content["days"].items()
+        },
+        files=content["files"],
+        as_of=content["as_of"] and date.fromisoformat(content["as_of"]),
+        hides_window=content.get("hides_window", False),
+        split_by_values=content.get("split_by_values", False),
+    )

@@ -2,14 +2,16 @@
 
 import os
 import shutil
+import stat
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from gdspark.core.globs import escaped, hidden
 from gdspark.core.messages import redacted, root_cause
 from gdspark.errors import StorageError
 
@@ -29,6 +31,11 @@ class Location(ABC):
     @property
     def name(self) -> str:
         return self.uri.rpartition("/")[2]
+
+    @property
+    def pattern(self) -> str:
+        """What to give `spark.read`, which takes a path for a glob. Spark writes to `uri`."""
+        return escaped(self.uri)
 
     @property
     def binary(self) -> bool:
@@ -51,6 +58,10 @@ class Location(ABC):
     def write(self, data: bytes) -> None:
         """Create or replace the file, and create the folders above it."""
 
+    def create(self, data: bytes) -> None:
+        """Write a new file that nobody sees in part, even if the writer is killed."""
+        self.write(data)
+
     @abstractmethod
     def exists(self) -> bool: ...
 
@@ -59,12 +70,16 @@ class Location(ABC):
         """The children in sorted order; none if this is a file or is absent."""
 
     @abstractmethod
+    def sizes(self) -> dict[str, int]:
+        """The bytes of each file below this folder that is not `hidden`, by its path from here."""
+
+    @abstractmethod
     def delete(self) -> None:
         """Remove the file or the whole folder, if it is there."""
 
     @abstractmethod
     def move(self, target: Self) -> None:
-        """Move this file to a name that is not taken, and create the folders above it."""
+        """Move this file or folder to a name that is not taken, and create the folders above it."""
 
     def _parts(self) -> bytes:
         return b"".join((self / name).read() for name in self.names() if name.startswith("part-"))
@@ -117,10 +132,26 @@ class LocalLocation(Location):
             names = [child.name for child in self.path.iterdir()] if self.path.is_dir() else []
         return sorted(n for n in names if not (n.startswith(".") and n.endswith(".crc")))
 
+    def sizes(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        with self._failing("list", OSError):
+            for name in (name for name in self.names() if not hidden(name)):
+                try:
+                    status = (self.path / name).stat()
+                except FileNotFoundError:
+                    continue  # Another run has just removed it.
+                if stat.S_ISDIR(status.st_mode):
+                    found |= {f"{name}/{path}": n for path, n in (self / name).sizes().items()}
+                else:
+                    found[name] = status.st_size
+        return found
+
     def delete(self) -> None:
         with self._failing("delete", OSError):
             if self.path.is_dir():
-                shutil.rmtree(self.path)
+                # Two runs may tidy the same folder, and take files from under each other.
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(self.path)
             else:
                 self.path.unlink(missing_ok=True)
                 self._checksum.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Locations on any Hadoop file system, through the session's JVM."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
+from gdspark.core.globs import hidden
 from gdspark.errors import StorageError
 from gdspark.storage.files import Location
 
@@ -36,6 +38,11 @@ class HadoopLocation(Location):
         with self._opened("write") as (system, path), closing(system.create(path, True)) as stream:
             stream.write(data)
 
+    def create(self, data: bytes) -> None:
+        draft = replace(self, uri=f"{self.uri.rpartition('/')[0]}/.{uuid.uuid4().hex}.tmp")
+        draft.write(data)
+        draft.move(self)
+
     def exists(self) -> bool:
         with self._opened("read") as (system, path):
             return bool(system.exists(path))
@@ -45,6 +52,18 @@ class HadoopLocation(Location):
             if not system.isDirectory(path):
                 return []
             return sorted(status.getPath().getName() for status in system.listStatus(path))
+
+    def sizes(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        with self._opened("list") as (system, path):
+            for status in system.listStatus(path) if system.isDirectory(path) else ():
+                if hidden(name := status.getPath().getName()):
+                    continue
+                if status.isDirectory():
+                    found |= {f"{name}/{below}": n for below, n in (self / name).sizes().items()}
+                else:
+                    found[name] = status.getLen()
+        return found
 
     def delete(self) -> None:
         with self._opened("delete") as (system, path):

@@ -62,7 +62,7 @@ def _through(spark: SparkSession, uri: str) -> Location:
     from gdspark.storage.hadoop import HadoopLocation
 
     if "_jsparkSession" not in vars(spark):
-        return ConnectLocation(uri.removesuffix("/"), spark)
+        return ConnectLocation.of(uri, spark)
     location = HadoopLocation.of(uri, spark)
     local = _FILE.fullmatch(location.uri)
     if not local:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gdspark.storage import designs
+from gdspark.storage.definitions import concealed
 
 Content = dict[str, Any]
 
@@ -13,7 +14,22 @@ def _from_version_1(kind: str, content: Content) -> Content:
     described = content.get(holder, {}) if holder else content
     if "design" in described:
         described["design"] = designs.from_version_1(described["design"])
-    return content
+    if kind == "version":
+        return content | {"files": None}
+    return _days_from_version_1(content) if kind == "days" else content
+
+
+def _days_from_version_1(content: Content) -> Content:
+    # The command recorded the share, the seed and then any keys. With no key it hashed the values.
+    holdout = content["definition"].get("holdout")
+    return content | {
+        "definition": concealed(content["definition"]),
+        "days": dict.fromkeys(content["days"]),
+        "files": None,
+        "as_of": None,
+        "hides_window": True,
+        "split_by_values": isinstance(holdout, list) and len(holdout) == 2,
+    }
 
 
 # By the version that each step starts from.

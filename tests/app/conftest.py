@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gdspark.app.cli import main
-from tests.app.sales import MODEL, sales
+from tests.app.sales import MODEL, sales, window, write_days
 
 ASIDES = ("Iteration ", "Note: ")
 
@@ -70,6 +70,27 @@ def train(spark, command, parquet, tmp_path):
     def run(*flags, columns=MODEL, check=True):
         usual = ("--input", parquet, "--output", tmp_path / "model", "--no-report", *columns)
         return command("train", *usual, *flags, check=check)
+
+    return run
+
+
+@pytest.fixture
+def nightly(train, table, tmp_path):
+    """`train` on these days of March, into one store. The input has a folder for each day."""
+    write_days(table, tmp_path / "sales")
+
+    def run(first, after, *flags, check=True):
+        store = ("--input", tmp_path / "sales", "--moments", tmp_path / "moments")
+        return train(*store, *window(first, after), *flags, check=check)
+
+    return run
+
+
+@pytest.fixture
+def predict(command, model, parquet, tmp_path):
+    def run(*flags, check=True):
+        usual = ("--model", model, "--input", parquet, "--output", tmp_path / "scores")
+        return command("predict", *usual, *flags, check=check)
 
     return run
 

@@ -34,3 +34,9 @@ def window(first, after):
 
 def days(table, first, after):
     return table[table.day.map(lambda day: first <= day.day < after)]
+
+
+def write_days(table, folder):
+    for day, rows in table.groupby("day"):
+        (folder / f"day={day}").mkdir(parents=True, exist_ok=True)
+        rows.drop(columns="day").to_parquet(folder / f"day={day}" / "rows.parquet", index=False)

@@ -5,24 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdspark
-from tests.app.sales import MODEL, days, least_squares, sales, window
-
-
-def write_days(table, folder):
-    for day, rows in table.groupby("day"):
-        (folder / f"day={day}").mkdir(parents=True, exist_ok=True)
-        rows.drop(columns="day").to_parquet(folder / f"day={day}" / "rows.parquet", index=False)
-
-
-@pytest.fixture
-def nightly(train, table, tmp_path):
-    write_days(table, tmp_path / "sales")
-
-    def run(first, after, *flags, check=True):
-        store = ("--input", tmp_path / "sales", "--moments", tmp_path / "moments")
-        return train(*store, *window(first, after), *flags, check=check)
-
-    return run
+from tests.app.sales import MODEL, days, least_squares, sales, write_days
 
 
 def test_a_model_for_each_group(train, command, table, tmp_path):

@@ -112,7 +112,7 @@ def test_a_killed_write_does_not_block_the_retry(command, model, table, parquet,
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.1)
     assert len(pd.read_parquet(scores)) == len(table)
-    command("predict", *flags, "--filter", "store = 'Oslo'")
+    command("predict", *flags, "--filter", "store = 'Oslo'", "--replace")
     assert len(pd.read_parquet(scores)) == (table.store == "Oslo").sum()
 
 

@@ -10,15 +10,6 @@ import gdspark
 from tests.app.sales import days, least_squares, window
 
 
-@pytest.fixture
-def predict(command, model, parquet, tmp_path):
-    def run(*flags, check=True):
-        usual = ("--model", model, "--input", parquet, "--output", tmp_path / "scores")
-        return command("predict", *usual, *flags, check=check)
-
-    return run
-
-
 def expected(table, rows):
     def terms(frame):
         levels = {name: frame.store == name for name in ("Oslo", "Tromsø")}
@@ -45,6 +36,7 @@ def test_csv_text_is_kept_and_nulls_are_counted(predict, table, tmp_path):
         ["007", ' a, "b" \\ ', "2.50", "0.5", "Oslo"],
         ["008", "", "NA", "0.5", "Oslo"],
         ["009", "x", "3", "0.5", "Paris"],
+        ["010", "x", "3", "0.5", "Oslo"],
     ]
     with (tmp_path / "in.csv").open("w", newline="") as file:
         csv.writer(file).writerows(given)
@@ -55,14 +47,14 @@ def test_csv_text_is_kept_and_nulls_are_counted(predict, table, tmp_path):
     first = pd.DataFrame({"price": [2.5], "discount": 0.5, "store": "Oslo"})
     assert float(found[1][-1]) == pytest.approx(expected(table, first)[0])
     assert [found[i][-1] for i in (0, 2, 3)] == ["prediction", "", ""]
-    assert outcome.record["counts"] == {"rows": 3, "null_predictions": 2}
+    assert outcome.record["counts"] == {"rows": 4, "null_predictions": 2}
     assert "2 got null" in outcome.out
 
 
 def test_overlapping_windows_replace_only_their_own_days(predict, table):
     output = predict(*window(1, 3)).output
     first_day = {name: data for name, data in files(output).items() if "03-01" in name}
-    predict(*window(2, 4), "--filter", "store = 'Oslo'")
+    predict(*window(2, 4), "--filter", "store = 'Oslo'", "--replace")
     found = pd.read_parquet(output)
     wanted = pd.concat([days(table, 1, 2), days(table, 2, 4).query("store == 'Oslo'")])
     assert list(found.columns) == [*table.columns, "prediction"]

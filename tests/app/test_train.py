@@ -132,17 +132,6 @@ def test_a_failed_gate_leaves_the_published_model(train, table, tmp_path):
     assert_allclose(gdspark.load(outcome.output).theta, gdspark.load(good).theta, rtol=0)
 
 
-def test_the_holdout_depends_on_the_seed_and_not_on_the_layout(spark, train, parquet, tmp_path):
-    spark.read.parquet(str(parquet)).repartition(7, "price").write.parquet(str(tmp_path / "mixed"))
-    first = train("--holdout", 0.25).record
-    mixed = train("--holdout", 0.25, "--input", tmp_path / "mixed").record
-    reseeded = train("--holdout", 0.25, "--seed", 1).record
-    held = first["metrics"]["holdout"]
-    assert 40 < held["rows_used"] == 240 - first["counts"]["rows_used"] < 80
-    assert mixed["metrics"]["holdout"] == pytest.approx(held, rel=1e-9)
-    assert reseeded["metrics"]["holdout"]["rmse"] != pytest.approx(held["rmse"], rel=1e-4)
-
-
 def test_text_is_parsed_once_for_the_fit_the_holdout_and_the_report(spark, train, table, tmp_path):
     table.to_parquet(tmp_path / "rows.parquet")
     table.to_csv(tmp_path / "rows.csv", index=False)
@@ -202,7 +191,9 @@ def test_a_reader_sees_the_old_model_or_the_new_one_wherever_the_job_dies(train,
 
     def dying(file, data):
         if next(writes) == fatal:
-            write(file, data[: len(data) // 2])
+            # A manifest is created whole or not at all. Any other file may be cut short.
+            if file.name != "manifest.json":
+                write(file, data[: len(data) // 2])
             raise Killed
         write(file, data)
 

@@ -1,6 +1,7 @@
 """A real Spark Connect server in another process."""
 
 import sys
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -9,6 +10,8 @@ from pyspark.errors.exceptions.connect import AnalysisException
 from pyspark.sql import SparkSession
 
 import gdspark
+from gdspark.app.cli import main
+from gdspark.daily import fit_days, store_days
 from gdspark.storage.locations import locate
 from tests.app.sales import MODEL, least_squares, sales
 from tests.cluster.processes import SPARK_HOME, environment, free_port, run, running
@@ -128,3 +131,34 @@ def test_the_commands(url, shared, tmp_path):
     found = pd.read_parquet(tmp_path / "scores")
     a, b, c = least_squares(table)
     assert_allclose(found.prediction, a + b * table.price + c * table.discount, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "uri", ["./m", "a%20b", "br[1]", "x/../versions", "viewfs://shared/data/{g}"]
+)
+def test_a_model_is_found_where_it_was_saved(remote, uri):
+    frame = remote.createDataFrame(sales())
+    model = gdspark.fit(frame, "units", FEATURES)
+    model.save(uri)
+    assert gdspark.load(uri).terms == model.terms
+
+
+def test_a_store_of_days_whose_name_is_one_of_its_own_folders(remote):
+    table, uri = sales(), "moments"
+    for first, after in ((3, 5), (1, 3)):
+        window = {"start": date(2024, 3, first), "end": date(2024, 3, after)}
+        store_days(remote.createDataFrame(table), "units", FEATURES, day="day", uri=uri, **window)
+    assert_allclose(fit_days(remote, uri, end=date(2024, 3, 5)).theta, least_squares(table))
+
+
+def test_a_holdout_and_folds(remote, shared, tmp_path):
+    table = sales(per_day=250)
+    table.to_parquet(tmp_path / "in.parquet")
+    table.to_csv(tmp_path / "in.csv", index=False)
+    for name in ("in.parquet", "in.csv"):
+        output = tmp_path / f"from-{name}"
+        flags = ("--input", str(tmp_path / name), "--output", f"file:{output}", "--no-report")
+        assert main(["cross-validate", *flags, *MODEL, "--holdout", "0.2"]) == 0
+        assert 750 < gdspark.load(f"file:{output}").rows_used < 850
+    result = gdspark.cross_validate(remote.createDataFrame(table), "units", FEATURES)
+    assert len(result.best.fold_rmse) == 5

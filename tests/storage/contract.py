@@ -15,6 +15,10 @@ def check_text_files(root):
     assert file.name == "θ 100%.json"
     assert (root.names(), (root / "a b").names()) == (["a b", "z.txt"], [file.name])
 
+    (root / "a b" / "[1]{2}%20").create(b"ab")
+    assert root.sizes() == {f"a b/{file.name}": 8, "a b/[1]{2}%20": 2, "z.txt": 1}
+    assert (root / "a b" / "[1]{2}%20").read() == b"ab"
+
     (root / "a b").delete()
     (root / "never there").delete()
     assert (file.exists(), root.names()) == (False, ["z.txt"])

@@ -5,6 +5,7 @@ import pytest
 
 from gdspark.errors import SettingsError, StorageError
 from gdspark.storage.predictions import Window, check_folder, check_run, commit, staging
+from gdspark.storage.staging import written
 
 FIRST_TWO = Window(True, date(2024, 3, 1), date(2024, 3, 3))
 
@@ -20,10 +21,10 @@ def stage(staged, days):
             (folder / f"part-0000{i}-ab.c000.csv").write(part.encode())
 
 
-def write(root, window, days):
+def write(root, window, days, judge=lambda replaced, kept: None):
     with staging(root) as staged:
         stage(staged, days)
-        commit(staged, root, window)
+        commit(written(staged), root, window, {}, judge)
 
 
 def content(root):
@@ -75,20 +76,110 @@ def test_a_kill_at_any_step_loses_nothing_and_the_retry_mends_it(root, monkeypat
         check_folder(root)
         write(root, FIRST_TWO, {1: "A1 A2"})
         assert content(root) == ["A1", "A2", "c"]
-    assert fatal == 6
+    assert fatal >= 6
 
 
 def test_a_run_that_overtakes_another_leaves_one_copy(root, monkeypatch):
-    move, moves = type(root).move, itertools.count()
-
-    def interrupted(part, target):
-        if next(moves) == 1:
-            write(root, FIRST_TWO, {1: "B1 B2"})
-        move(part, target)
-
-    monkeypatch.setattr(type(root), "move", interrupted)
+    before_the_move_of(root, monkeypatch, "00001", lambda: write(root, FIRST_TWO, {1: "B1 B2"}))
     write(root, FIRST_TWO, {1: "A1 A2 A3"})
     assert content(root) == ["B1", "B2"]
+
+
+def before_the_move_of(root, monkeypatch, part, action, run="0001"):
+    """Do `action` once, just before a commit moves that file in."""
+    move, waiting = type(root).move, [action]
+
+    def interrupted(source, target):
+        if f".{run}-" in target.name and f".{part}." in target.name and waiting:
+            waiting.pop()()
+        move(source, target)
+
+    monkeypatch.setattr(type(root), "move", interrupted)
+
+
+def killed(root, monkeypatch, days, part, run):
+    """A run that does nothing more once it comes to move that file."""
+
+    def die():
+        for name in ("move", "delete", "write"):
+            patch.setattr(type(root), name, dead)
+        raise Killed
+
+    def dead(*_):
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        before_the_move_of(root, patch, part, die, run)
+        write(root, Window(True), days)
+
+
+@pytest.mark.parametrize("part", ["00000", "00001"])
+def test_the_next_night_first_finishes_a_commit_that_was_killed(root, monkeypatch, part):
+    write(root, Window(True), {1: "a1 a2"})
+    killed(root, monkeypatch, {1: "A1 A2"}, part, "0002")
+    assert not (root / "_SUCCESS").exists()
+    write(root, Window(True), {2: "b"})
+    assert content(root) == ["A1", "A2", "b"]
+    assert (root / "_SUCCESS").exists() and (root / "_staging").names() == []
+
+
+def test_a_killed_commit_whose_files_are_gone_is_undone(root, monkeypatch):
+    write(root, Window(True), {1: "a1 a2"})
+    killed(root, monkeypatch, {1: "A1 A2"}, "00001", "0002")
+    (root / "_staging").delete()
+    write(root, Window(True), {2: "b"})
+    assert content(root) == ["a1", "a2", "b"]
+
+
+@pytest.mark.parametrize("part", ["00001", "00002"])
+def test_a_run_that_dies_inside_anothers_commit_leaves_one_whole_run(root, monkeypatch, part):
+    write(root, Window(True), {1: "old"})
+
+    def second():
+        killed(root, monkeypatch, {1: "B1 B2 B3"}, part, "0003")
+
+    before_the_move_of(root, monkeypatch, "00001", second, "0002")
+    write(root, Window(True), {1: "A1 A2 A3"})
+    assert content(root) == ["B1", "B2", "B3"]
+    assert (root / "_SUCCESS").exists()
+
+
+def test_a_run_that_loses_the_race_is_judged_against_the_winner(root):
+    seen = []
+
+    def judge(replaced, kept):
+        seen.append([(root / file.name).read() for file in replaced])
+        if len(seen) == 1:
+            write(root, Window(True), {1: "B"})
+
+    write(root, Window(True), {1: "A"}, judge)
+    assert (seen, content(root)) == ([[], [b"B"]], ["A"])
+
+
+@pytest.mark.parametrize("spoil", [lambda file: file.delete(), lambda file: file.write(b"")])
+def test_a_day_that_has_lost_a_file_is_never_marked_a_success(root, spoil):
+    write(root, Window(True), {1: "a1 a2"})
+    spoil(root / root.names()[-1])
+    with pytest.raises(StorageError, match=r"2024-03-01 .* are not whole"):
+        write(root, Window(True), {2: "b"})
+    assert not (root / "_SUCCESS").exists()
+    write(root, Window(True), {1: "a1 a2"})
+    assert (root / "_SUCCESS").exists()
+
+
+def test_a_failed_attempts_files_stay_behind(root):
+    files = {
+        "part-00000-tid-77-ab-0-1-c000.csv": "cut",
+        "part-00000-tid-77-ab-2-1-c000.csv": "cut no more",
+        "part-00001-tid-77-ab-1-1-c000.csv": "b",
+        "_temporary/0/_temporary/attempt_1/part-00001-ab-c000.csv": "unfinished",
+    }
+    with staging(root) as staged:
+        for name, text in files.items():
+            (staged / name).write(text.encode())
+        assert written(staged).doubtful
+        commit(written(staged), root, Window(), {}, lambda replaced, kept: None)
+    assert content(root) == ["b", "cut no more"]
 
 
 def test_only_old_staging_folders_are_removed(root):

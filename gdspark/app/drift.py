@@ -1,0 +1,64 @@
+"""How far each coefficient has moved from the published model's."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdspark.core.design import INTERCEPT, Floats
+from gdspark.core.result import Fit
+
+# A coefficient near 0 moves by many times its size on sampling noise alone.
+NOISE_ERRORS = 4
+
+
+@dataclass(frozen=True)
+class Drift:
+    """`error` is about the standard error of the move, and 0 where the models have none."""
+
+    term: str
+    published: float
+    new: float
+    error: float = 0.0
+
+    def exceeds(self, share: float) -> bool:
+        move = abs(self.new - self.published)
+        return move > share * abs(self.published) and move > NOISE_ERRORS * self.error
+
+
+def drifts(new: Fit, published: Fit) -> list[Drift]:
+    """For each term that both have. Levels are measured from a baseline that both have too."""
+    mine, theirs = _against_shared_levels(new, published), _against_shared_levels(published, new)
+    return [
+        Drift(term, theirs[term][0], value, math.hypot(error, theirs[term][1]))
+        for term, (value, error) in mine.items()
+        if term in theirs
+    ]
+
+
+def _against_shared_levels(fit: Fit, other: Fit) -> dict[str, tuple[float, float]]:
+    """Each slot's estimate and standard error, by name.
+
+    A new level that sorts first becomes the baseline, and shifts the others with no real change.
+    """
+    theta = fit.theta.copy()
+    errors: Floats = np.zeros_like(theta)
+    if fit.standard_errors is not None:
+        errors[:] = fit.standard_errors
+    levels = {feature.name: set(feature.levels or ()) for feature in other.design.features}
+    # Without an intercept, the first category's levels stand in for one.
+    carrier = slice(0, 1) if fit.settings.intercept else None
+    for feature, span in fit.design.spans:
+        slots = slice(span.start + 1, span.stop + 1)
+        if feature.levels is not None and carrier is None:
+            carrier = slots
+        elif shared := [v for v in feature.levels or () if v in levels.get(feature.name, ())]:
+            assert feature.levels is not None and carrier is not None
+            base = slots.start + feature.levels.index(shared[0])
+            shift, doubt = theta[base], errors[base]
+            theta[slots] -= shift
+            theta[carrier] += shift
+            for moved in (slots, carrier):
+                errors[moved] = np.hypot(errors[moved], doubt)
+    names = [INTERCEPT, *fit.design.slot_names]
+    return dict(zip(names, zip(theta.tolist(), errors.tolist(), strict=True), strict=True))
