@@ -83,7 +83,8 @@ class GroupModel(Scoring, Saving):
 
     @cached_property
     def _by_status(self) -> list[Row]:
-        sums = ["count(1) AS groups", "sum(rows) AS rows", "sum(weight) AS weight"]
+        sums = ["count(1) AS groups", "sum(rows) AS rows", "count(rmse) AS measured"]
+        sums += ["sum(IF(rmse IS NULL, 0D, weight)) AS weight"]
         sums += ["sum(weight * rmse * rmse) AS squares", grouping.tally_sums(self.design)]
         return self.fits.groupBy("status").agg(*map(F.expr, sums)).collect()
 
@@ -107,6 +108,7 @@ class GroupModel(Scoring, Saving):
             *map(sql.name, self.by), "status", "rows"
         )
         ok = [row for row in self._by_status if row.status == "ok"]
+        measured = ok[0].measured if ok else 0
         return GroupOverview(
             self.by,
             {row.status: row.groups for row in sorted(self._by_status, key=lambda r: -r.groups)},
@@ -114,7 +116,7 @@ class GroupModel(Scoring, Saving):
             tuple(row.asDict() for row in (unfitted.head(20) if self._by_status != ok else [])),
             self.rows,
             {
-                "rmse": math.sqrt(ok[0].squares / ok[0].weight) if ok else None,
+                "rmse": math.sqrt(ok[0].squares / ok[0].weight) if measured else None,
                 "r2": quantiles["r2"][2] if "r2" in quantiles else None,
             },
         )

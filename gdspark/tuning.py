@@ -119,6 +119,6 @@ def cross_validate(
     whole = reduce(add, parts).checked(settings.missing)
     filled = [part.moments for part in parts if part.rows.used]
     candidates = selection.try_penalties(whole, filled, settings, pairs)
-    best = min(candidates, key=lambda candidate: candidate.rmse)
+    best = min(candidates, key=lambda candidate: candidate.rmse or 0.0)
     fit = train(whole, pose(whole, penalised[best.l1, best.l2], None), None)
     return CrossValidation(candidates, best, Model.of(fit, 1 + bool(settings.categorical)))

@@ -8,6 +8,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from gdspark.core.messages import redacted
+from gdspark.core.sessions import setting
 from gdspark.errors import StorageError
 from gdspark.storage.files import LocalLocation, Location
 
@@ -69,8 +70,8 @@ def _through(spark: SparkSession, uri: str) -> Location:
         return location
     # On Kubernetes a cluster-mode driver is started again in client mode, with this mark.
     if (
-        spark.conf.get("spark.submit.deployMode", "client") == "cluster"
-        or spark.conf.get("spark.kubernetes.submitInDriver", "false") == "true"
+        setting(spark, "spark.submit.deployMode", "client") == "cluster"
+        or setting(spark, "spark.kubernetes.submitInDriver", "false") == "true"
     ):
         raise StorageError(
             f"{uri!r} would be on the driver's own disk, which is gone when a cluster-mode job "

@@ -14,6 +14,11 @@ def _from_version_1(kind: str, content: Content) -> Content:
     described = content.get(holder, {}) if holder else content
     if "design" in described:
         described["design"] = designs.from_version_1(described["design"])
+    # 1 and 0 once passed for true and false.
+    settings = content.get("settings") or described.get("settings", {})
+    for key in ("intercept", "nesterov", "one_pass", "cache"):
+        if settings.get(key) is not None:
+            settings[key] = bool(settings[key])
     if kind == "version":
         return content | {"files": None}
     return _days_from_version_1(content) if kind == "days" else content
