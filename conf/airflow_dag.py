@@ -37,7 +37,8 @@ with DAG(
     schedule=CronDataIntervalTimetable("0 0 * * *", timezone="UTC"),
     start_date=datetime(2024, 1, 1, tzinfo=UTC),
     catchup=False,
-    # A day's fit needs the days before it to be stored.
+    # A backfill's days may still run in any order. One that comes before an earlier day fails
+    # and is retried, and whichever is last publishes the whole model.
     max_active_runs=1,
     default_args={"retries": 2, "retry_delay": timedelta(minutes=10)},
 ):

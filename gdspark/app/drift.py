@@ -1,6 +1,5 @@
 """How far each coefficient has moved from the published model's."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +7,14 @@ import numpy as np
 from gdspark.core.design import INTERCEPT, Floats
 from gdspark.core.result import Fit
 
-# A coefficient near 0 moves by many times its size on sampling noise alone.
-NOISE_ERRORS = 4
+# A coefficient near 0 moves by many times its size on sampling noise alone. The noise is judged
+# by the published model, since bad rows would widen the new one's errors and so excuse themselves.
+NOISE_ERRORS = 5
 
 
 @dataclass(frozen=True)
 class Drift:
-    """`error` is about the standard error of the move, and 0 where the models have none."""
+    """`error` is the published standard error, and 0 where there is none."""
 
     term: str
     published: float
@@ -30,9 +30,9 @@ def drifts(new: Fit, published: Fit) -> list[Drift]:
     """For each term that both have. Levels are measured from a baseline that both have too."""
     mine, theirs = _against_shared_levels(new, published), _against_shared_levels(published, new)
     return [
-        Drift(term, theirs[term][0], value, math.hypot(error, theirs[term][1]))
-        for term, (value, error) in mine.items()
-        if term in theirs
+        Drift(term, before, mine[term][0], error)
+        for term, (before, error) in theirs.items()
+        if term in mine
     ]
 
 

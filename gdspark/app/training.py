@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import gdspark
 from gdspark.app.options import Columns, Gates, Holdout, Publishing, Rows
-from gdspark.app.rows import Needs, label_and_features, open_input, prepare, spelled
+from gdspark.app.rows import DAY, Needs, label_and_features, open_input, prepare, spelled
 from gdspark.app.scoring import group_keys
 from gdspark.core import sql
 from gdspark.core.settings import Settings
@@ -78,6 +78,8 @@ def plan(
         identity = list(map(sql.name, spelled(table, rows, split.holdout_key)))
     elif place := splits.place_in_files(table.frame, job[Source].input):
         frame = prepare(table, rows, needs, carried={_IDENTITY: place})
+        # Each night's file may have the same name, and list the same stores in the same order.
+        identity += [DAY] if rows.date_column else []
     else:
         frame = prepare(table, rows, needs, carried={_IDENTITY: splits.content(table.frame)})
         frame, shuffled = splits.told_apart(frame, _IDENTITY), True

@@ -80,6 +80,8 @@ def test_max_drift(on):
     in_cents = on(table.assign(price=table.price * 100), "--max-drift", 0.2, check=False)
     in_cents.failed(6, "price moved from -2.", "--max-drift is 0.2")
     assert "discount" not in in_cents.err
+    wild = table.assign(units=table.units.where(table.index % 200 > 0, 1e6))
+    on(wild, "--max-drift", 0.2, check=False).failed(6, "--max-drift")
     assert gdspark.load(in_cents.output).coefficients["price"] < -2
     on(table, "--max-drift", 1, "--by", "store", check=False).failed(2, "--by")
 

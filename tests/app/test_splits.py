@@ -157,3 +157,13 @@ def test_rows_that_differ_only_in_where_a_null_or_a_map_is_are_not_equal(spark):
     rows = "(1, NULL, map('a', 1)), (NULL, 1, map('a', 1)), (1, NULL, map('a', 2))"
     df = spark.sql(f"SELECT * FROM VALUES {rows}")
     assert df.selectExpr(splits.content(df)).distinct().count() == 3
+
+
+@pytest.mark.slow
+def test_nightly_files_in_one_order_do_not_hold_out_the_same_stores(train, table, tmp_path):
+    def held(day):
+        rows = table.head(60).assign(day=table.day[60 * (day - 1)])
+        flags = ("--input", save(rows, tmp_path / "tonight.parquet"), *window(day, day + 1))
+        return train(*flags, "--holdout", 0.5).record["metrics"]["holdout"]["rmse"]
+
+    assert held(1) == pytest.approx(held(1), rel=1e-9) != held(2)
