@@ -2,32 +2,24 @@
 
 import json
 import logging
-import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 from pyspark.sql import DataFrame, SparkSession
 
 from gdspark.core.names import resolve
+from gdspark.data.columnar import columnar
 from gdspark.data.csv.columns import Columns
-from gdspark.data.csv.head import Head, charset, load, wide_characters
+from gdspark.data.csv.head import Head, charset, wide_characters
 from gdspark.data.csv.layout import layout_of, tidy
 from gdspark.data.csv.scan import scan
 from gdspark.data.failures import opening
+from gdspark.data.listing import COLUMNAR, Listing, format_by_extension
 from gdspark.data.source import Source
 from gdspark.data.table import Table
 from gdspark.errors import InputError
 
 log = logging.getLogger(__name__)
-
-_EXTENSION = re.compile(r"\.(\w+?)(?:\.(?:gz|bz2|deflate|lz4|snappy|zst))?/*$")
-_FORMATS = {
-    **dict.fromkeys(["csv", "tsv"], "csv"),
-    **dict.fromkeys(["parquet", "pq"], "parquet"),
-    **dict.fromkeys(["json", "jsonl", "ndjson"], "json"),
-    **dict.fromkeys(["libsvm", "svm"], "libsvm"),
-    "orc": "orc",
-}
 
 
 def read(spark: SparkSession, source: Source, wanted: Sequence[str] = ()) -> Table:
@@ -36,31 +28,32 @@ def read(spark: SparkSession, source: Source, wanted: Sequence[str] = ()) -> Tab
     `wanted` are names that the job will ask for. Some may be derived, and not in the input.
     """
     with opening(source.table or source.input or ""):
-        table = _open(spark, source)
+        table = _open(spark, source, wanted)
         table.frame.columns  # noqa: B018 - Spark Connect looks at an input only when asked.
     return table
 
 
-def _open(spark: SparkSession, source: Source) -> Table:
+def _open(spark: SparkSession, source: Source, wanted: Sequence[str]) -> Table:
     if source.table:
         source.check_flags("table")
         return Table(spark.table(source.table), "table")
-    format = source.format or _by_extension(source.input or "")
-    head = None
+    given = source.input or ""
+    if format := source.format or format_by_extension(given):
+        source.check_flags(format)
+    listing = Listing.of(spark, given, line_end="\n" if wide_characters(source) else None)
+    head = cache(partial(Head.of, listing, source))
     if format is None:
-        head = Head.of(spark, source)
-        format = _by_extension(head.path) or _by_signature(head)
-    source.check_flags(format)
+        formats = set(map(format_by_extension, listing.paths))
+        format = formats.pop() if len(formats) == 1 else None
+        format = format or format_by_extension(head().path) or _by_signature(head())
+        source.check_flags(format)
     if format == "csv":
-        return _csv(spark, head or Head.of(spark, source))
+        return _csv(head(), wanted)
     if format == "json":
-        return Table(_json(spark, head or Head.of(spark, source)), format)
-    return Table(load(spark, source, format, numFeatures=source.vector_size), format)
-
-
-def _by_extension(path: str) -> str | None:
-    found = _EXTENSION.search(path.lower())
-    return _FORMATS.get(found[1]) if found else None
+        return Table(_json(head(whole_lines=True)), format)
+    if format in COLUMNAR:
+        return Table(columnar(listing, format), format)
+    return Table(listing.load(format, numFeatures=source.vector_size), format)
 
 
 def _by_signature(head: Head) -> str:
@@ -74,13 +67,16 @@ def _by_signature(head: Head) -> str:
     return "orc" if head.start.startswith(b"ORC") and b"\0" in head.start else "csv"
 
 
-def _csv(spark: SparkSession, head: Head) -> Table:
-    source, layout = head.source, layout_of(head)
+def _csv(head: Head, wanted: Sequence[str]) -> Table:
+    source, layout = head.source, layout_of(head, wanted)
     if layout.preamble:
         log.info("The table starts below line %d of %s.", layout.preamble[-1].line + 1, head.path)
-    if any("\ufffd" in line for line in head.lines(head.start)):
+    for record in layout.subheaders:
+        where = f"Line {record.line + 1} of {head.path}, {record.text[:80]!r},"
+        log.warning("%s is skipped as part of the header; --header-rows overrides that.", where)
+    if head.replacements == "undecodable":
         log.warning("Some of %s is not %s text; give its --encoding.", head.path, source.encoding)
-    frame = scan(spark, head, layout)
+    frame = scan(head, layout)
     cells = zip(*layout.rows, strict=True) if layout.rows else [()] * layout.width
     samples: dict[str, Sequence[str]] = dict(zip(frame.columns, cells, strict=False))
     for name, kind in frame.dtypes[layout.width :]:
@@ -88,15 +84,17 @@ def _csv(spark: SparkSession, head: Head) -> Table:
             samples[name] = head.partition_values[name]
     strings = Columns(frame, samples, source, layout.dialect.separator)
     headerless = layout.header is None
-    return Table(frame, "csv", headerless, strings, partial(_named, frame.columns, headerless))
+    return Table(
+        frame, "csv", headerless, strings, partial(_named, head, frame.columns, headerless)
+    )
 
 
-def _named(columns: Sequence[str], headerless: bool, names: Sequence[str]) -> list[str]:
+def _named(head: Head, columns: Sequence[str], headerless: bool, names: Sequence[str]) -> list[str]:
     """A CSV name may be typed with its padding."""
     try:
         return resolve(map(tidy, names), columns)
     except InputError as error:
-        if any("\ufffd" in column for column in columns):
+        if head.replacements == "undecodable" and "\ufffd" in "".join(columns):
             hint = "The header could not be decoded: give the file's --encoding, say latin-1."
         elif headerless:
             hint = "No header was found; if there is one, give --header or --skip-rows."
@@ -109,7 +107,7 @@ def _named(columns: Sequence[str], headerless: bool, names: Sequence[str]) -> li
         raise InputError(f"{error} {hint}") from None
 
 
-def _json(spark: SparkSession, head: Head) -> DataFrame:
+def _json(head: Head) -> DataFrame:
     source = head.source
     lines = [line.strip() for line in head.lines(head.start) if line.strip()] or [""]
     spans_lines = lines[0] == "{" or (lines[0].startswith("[") and not lines[0].endswith("]"))
@@ -119,9 +117,7 @@ def _json(spark: SparkSession, head: Head) -> DataFrame:
             f"{head.path} runs several JSON objects together, and Spark reads only the first. "
             "Give each a line of its own, without --multiline, or put them in one array."
         )
-    frame = load(
-        spark,
-        source,
+    frame = head.listing.load(
         "json",
         mode="FAILFAST",
         multiLine=multiline,

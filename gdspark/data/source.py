@@ -25,6 +25,9 @@ class Source:
         None, "CSV: the decimal mark; the other one separates thousands (default: detected)"
     )
     header: bool | None = option(None, "CSV: whether a row names the columns (default: detected)")
+    header_rows: int | None = option(
+        None, "CSV: the rows of the header: its names, then units and the like (default: detected)"
+    )
     skip_rows: int | None = option(
         None, "CSV: the number of lines above the table (default: detected)"
     )
@@ -56,6 +59,7 @@ class Source:
             ("separator", _is_separator, "one character other than a quote, or tab or space"),
             ("decimal", ("point", "comma").__contains__, "point or comma"),
             ("header", lambda v: isinstance(v, bool), "true or false"),
+            ("header_rows", lambda v: type(v) is int and v > 0, "a count above 0"),
             ("skip_rows", lambda v: type(v) is int and v >= 0, "a count of at least 0"),
             ("multiline", lambda v: isinstance(v, bool), "true or false"),
             ("date_format", _is_pattern, "a Spark pattern such as d/M/yyyy, where M is the month"),
@@ -67,6 +71,8 @@ class Source:
             value = getattr(self, name)
             if value != getattr(Source, name) and not valid(value):
                 raise SettingsError(f"{name} is {value!r}; use {wanted}.")
+        if self.header_rows and self.header is False:
+            raise SettingsError("Give either --header-rows or --no-header.")
 
     @property
     def delimiter(self) -> str | None:

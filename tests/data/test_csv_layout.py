@@ -8,8 +8,8 @@ from gdspark.data.source import Source
 from gdspark.errors import InputError
 
 
-def layout(text, **flags):
-    return layout_of(Head(Source("a.csv", **flags), None, "a.csv", text.encode(), (), {}))
+def layout(text, wanted=(), **flags):
+    return layout_of(Head(Source("a.csv", **flags), None, "a.csv", text.encode()), wanted)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,35 @@ def layout(text, **flags):
         (",Group,\nid,a,b\n1,2,3\n4,5,6", {}, "id a b", "1 2 3"),
         ("# by me, today\na,b\n1,2\n3,4", {}, "a b", "1 2"),
         ("a,b\n1,oops\n3,4\n5,6", {}, "a b", "1 oops"),
-        ("a,b\nkg,m\n3,4\n5,6", {}, "a b", "kg m"),
+        ("a,b\nkg,m\n3,4\n5,6", {}, "a b", "3 4"),
+        ("a,b\nkg,m\n3,4\n5,6", {"header_rows": 1}, "a b", "kg m"),
+        ("a,b\nkg,1\n3,4\n5,6", {"header_rows": 2}, "a b", "3 4"),
+        ("id,a,b\n,[s],%\nk,3,4\nl,5,6", {}, "id a b", "k 3 4"),
+        ("id,a,b\nk,NA,\nl,3,4\nm,5,6", {}, "id a b", "k NA "),
+        ("town,a\nOslo,soon\nOslo,3\nBern,5", {}, "town a", "Oslo soon"),
+        (
+            "Price,Close\nTicker,ABC\nDate,\n2024-03-13,2\n2024-03-14,4",
+            {},
+            "Date Close",
+            "2024-03-13 2",
+        ),
+        (
+            "Country,1990,2010\nA,5,1\nB,6,2",
+            {"wanted": ["2010", "new"]},
+            "Country 1990 2010",
+            "A 5 1",
+        ),
+        ("GDP,,\nid,1990,2010\nA,5,1\nB,6,2", {"wanted": ["1990"]}, "id 1990 2010", "A 5 1"),
+        ("GDP\n400,450\n5,1\n6,2", {"wanted": ["450"], "skip_rows": 1}, "400 450", "5 1"),
+        ("1,2\n3,4", {"wanted": ["1", "2"], "header": False}, "x y", "1 2"),
+        ("1,2\n3,4", {"wanted": ["x", "y"]}, "x y", "1 2"),
+        ("a,b\n1,2\n3,4", {"wanted": ["a", "2"]}, "a b", "1 2"),
+        (" 1.0   2.0\n10.0  20.0\n 3.0   4.0", {}, "x y", "1.0 2.0"),
+        ('1.0   32.  1\t"a b"\n2.0   40.  2\t"c, d e"', {}, "x1 x2 x3 y", "1.0 32. 1 a b"),
+        ("a     b\n1,5   2,5\n3,5   4,5", {}, "a b", "1,5 2,5"),
+        ("a b c\n1  3\n4 5 6", {}, "a b c", "1  3"),
+        ("a,  b\n1,   2\n3,   4", {}, "a b", "1 2"),
+        ("Model 1000\t2\nModel 2000\t4", {}, "x y", "Model 1000 2"),
         ("NA,2\n3,4", {}, "x y", "NA 2"),
         ("k,2024-01-31,1\nl,2024-02-01,2", {}, "x1 x2 y", "k 2024-01-31 1"),
         ("0,1\n1,3\n2,5", {}, "x y", "0 1"),
@@ -50,7 +78,7 @@ def test_the_header_and_the_first_row(text, flags, names, first_row):
         ("0,1\n0.5,1.5\n2.5,3.5", {}, "--header or --no-header"),
         ("1,2\n3,4\n1,2", {"skip_rows": 1}, "is a row of data"),
         ("a,b\n1,2", {"skip_rows": 5}, "lower --skip-rows"),
-        (" 1.0   2.0\n10.0  20.0\n 3.0   4.0", {}, "runs of spaces"),
+        pytest.param("1," * 30_000, {}, "30,001 fields.*limit is 20,480", id="wide"),
     ],
 )
 def test_a_guess_that_could_lose_a_row_is_refused(text, flags, message):

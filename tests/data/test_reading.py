@@ -6,11 +6,7 @@ from gdspark.data.failures import translated
 from gdspark.data.reading import read
 from gdspark.data.source import Source
 from gdspark.errors import InputError, SettingsError
-
-
-def rows(spark, path, **flags):
-    with translated():
-        return sorted(map(tuple, read(spark, Source(str(path), **flags)).frame.collect()))
+from tests.data.inputs import rows
 
 
 @pytest.mark.parametrize("format", ["parquet", "orc", "json"])

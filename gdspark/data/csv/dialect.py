@@ -9,11 +9,16 @@ from itertools import islice
 
 from gdspark.data.text.numbers import is_number
 from gdspark.data.text.patterns import PADDING
-from gdspark.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _TRIAL_RECORDS = 100
 _TRIAL_CELLS = 20
+# Scores run from 0 to 2. A regular table has 1, and its numbers add the rest.
+_NEARLY_REGULAR, _REGULAR, _REGULAR_WITH_NUMBERS = 0.9, 1.0, 1.25
+_GAP_BETWEEN_NUMBERS = re.compile(r"[0-9.] {2,}(?:[-+.0-9?]|NA)")
+_MORE_THAN_A_SPACE = re.compile(r"^ | $|  |\t")
+# One cell of a line whose columns are lined up, in Python and in Spark.
+ALIGNED_CELL = r'"(?:[^"]++|"")*+"(?![^ \t])|[^ \t]+'
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,15 @@ class Record:
 
 @dataclass(frozen=True)
 class Dialect:
-    """`padded` files put a space after the separator. Spark itself writes a quote as \\"."""
+    """`padded` files put a space after the separator. Spark itself writes a quote as \\".
+
+    In `aligned` files any run of spaces and tabs is one separator, and a record is one line.
+    """
 
     separator: str
     padded: bool = False
     escape: str = '"'
+    aligned: bool = False
 
     def records(self, lines: Sequence[str]) -> Iterator[Record]:
         at = 0
@@ -52,6 +61,8 @@ class Dialect:
     def _parse(
         self, lines: Sequence[str], at: int, end: int, strict: bool
     ) -> tuple[list[str], int]:
+        if self.aligned:
+            return [*map(_unquoted, re.findall(ALIGNED_CELL, lines[at]))] or [""], 1
         if '"' not in lines[at] or (not strict and len(lines[at]) >= csv.field_size_limit()):
             cells = lines[at].split(self.separator)
             return [cell.lstrip(" ") for cell in cells] if self.padded else cells, 1
@@ -63,6 +74,14 @@ class Dialect:
             strict=strict,
         )
         return next(reader), reader.line_num
+
+
+_SPACED, _ALIGNED = Dialect(" "), Dialect(" ", aligned=True)
+
+
+def _unquoted(cell: str) -> str:
+    quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"') if quoted else cell
 
 
 def usual_width(records: Sequence[Record]) -> int:
@@ -79,15 +98,35 @@ def detect(lines: Sequence[str], separator: str | None) -> Dialect:
     if separator is None:
         scores = {s: _score(_dialect(s, text, lines), lines) for s in _SEPARATORS if s in text}
         separator = max(scores, key=scores.__getitem__, default=",")
-        if not scores.get(separator) and _score(Dialect(" "), lines) > 1.25:
+        if " " in text and _spaces_do_better(_dialect(separator, text, lines), lines):
             separator = " "
-    dialect = _dialect(separator, text, lines)
-    if separator == " " and any("" in r.cells[:-1] for r in _trial(dialect, lines)[-5:]):
-        raise InputError(
-            "The columns seem to be lined up with runs of spaces, which Spark's CSV reader "
-            "cannot split. Save the file with commas or tabs."
-        )
-    return dialect
+    if separator == " " and _is_aligned(lines):
+        return _ALIGNED
+    return _dialect(separator, text, lines)
+
+
+def _spaces_do_better(rival: Dialect, lines: Sequence[str]) -> bool:
+    score = _score(rival, lines)
+    if not _is_aligned(lines):
+        return not score and _score(_SPACED, lines) > _REGULAR_WITH_NUMBERS
+    # A tab before the last column, or decimal commas, also split such a file evenly.
+    records = _trial(rival, lines)
+    unsplit = sum(any(map(_GAP_BETWEEN_NUMBERS.search, record.cells)) for record in records)
+    as_regular = _regular_share(_ALIGNED, lines) >= _regular_share(rival, lines)
+    doubtful = score < _NEARLY_REGULAR or (2 * unsplit > len(records) and as_regular)
+    return doubtful and _score(_ALIGNED, lines) > max(score, _REGULAR)
+
+
+def _is_aligned(lines: Sequence[str]) -> bool:
+    """Whether two spaces are one separator, rather than two with an empty cell between them."""
+    uneven = any(map(_MORE_THAN_A_SPACE.search, lines))
+    return uneven and _regular_share(_ALIGNED, lines) >= _regular_share(_SPACED, lines)
+
+
+def _regular_share(dialect: Dialect, lines: Sequence[str]) -> float:
+    records = _trial(dialect, lines)
+    width = usual_width(records)
+    return sum(len(record.cells) == width for record in records) / max(len(records), 1)
 
 
 def _dialect(separator: str, text: str, lines: Sequence[str]) -> Dialect:

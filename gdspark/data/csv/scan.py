@@ -1,18 +1,23 @@
-"""Spark's CSV reader, set up from the head, with a check of every record's width."""
+"""Spark's CSV reader, set up from the head, with every record held to the table's layout."""
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql.types import DateType, StringType, StructField, StructType
 
 from gdspark.core import sql
-from gdspark.data.csv.dialect import Record
-from gdspark.data.csv.head import Head, charset, load, wide_characters
-from gdspark.data.csv.layout import Layout, tidy
+from gdspark.data.csv import quotes
+from gdspark.data.csv.dialect import ALIGNED_CELL, Record
+from gdspark.data.csv.head import Head, charset, wide_characters
+from gdspark.data.csv.layout import Layout, is_figure
+from gdspark.data.csv.tops import TWO_TABLES, above_the_data
+from gdspark.data.listing import LINE
 from gdspark.data.text.patterns import Pattern, one_of
-from gdspark.errors import InputError
 
+_CELLS = "_gdspark_cells"
+_NO_SEPARATOR = "\uffff"
 _MALFORMED = "_gdspark_malformed"
 # Spark would substitute ${...} in a name, and may not see the rest as Python does.
 _AWKWARD = re.compile("[\n\ufffd]|\\$\\{")
@@ -25,40 +30,24 @@ _TOTALS = [
 ]
 
 
-def scan(spark: SparkSession, head: Head, layout: Layout) -> DataFrame:
-    """Every record, as strings. Runs no job, unless several files have title rows or odd names."""
-    source, dialect = head.source, layout.dialect
-    # A key such as store=007 would otherwise become the number 7.
+def scan(head: Head, layout: Layout) -> DataFrame:
+    """Every record, as strings. Runs no job, unless there are title rows, units or odd names."""
+    # A folder's value is text like any other, so that store=007 stays 007.
     partitions = [
         field if field.dataType == DateType() else StructField(field.name, StringType())
-        for field in head.text.schema.fields[1:]
+        for field in head.listing.partitions
     ]
     folders = [field.name for field in partitions]
     own_names = _checkable_names(layout, folders)
     fields = own_names or [f"_gdspark_{i}" for i in range(layout.width)]
-    strings = [StructField(name, StringType()) for name in (*fields, _MALFORMED)]
-    multiline = layout.multiline if source.multiline is None else source.multiline
-    frame = load(
-        spark,
-        source,
-        "csv",
-        schema=StructType([*strings, *partitions]),
-        sep=dialect.separator.replace("\\", "\\\\"),
-        escape=dialect.escape,
-        ignoreLeadingWhiteSpace=dialect.padded,
-        encoding=charset(source),
-        multiLine=multiline or wide_characters(source),
-        header=bool(own_names),
-        enforceSchema=False,
-        mode="PERMISSIVE",
-        columnNameOfCorruptRecord=_MALFORMED,
-        # A pruning parser does not count a record's fields, nor compare whole headers.
-        columnPruning=False,
-    )
-    above = [] if own_names else _above_the_data(head, layout)
+    if layout.dialect.aligned:
+        frame = _split_at_spaces(head, fields, partitions)
+    else:
+        frame = _parsed(head, layout, fields, partitions, header=bool(own_names))
+    above = [] if own_names else above_the_data(head, layout)
     columns = [sql.name(field) for field in fields]
     kept = frame.where(_is_data(columns, above, head, layout))
-    if above or source.totals == "drop":
+    if above or head.source.totals == "drop":
         # Spark 3.5 would merge a later filter with ours, and might type a title's cells first.
         # A generator stops that, yet lets a filter on partition folders through.
         barrier = f"inline(array(struct({', '.join(columns)})))"
@@ -66,58 +55,118 @@ def scan(spark: SparkSession, head: Head, layout: Layout) -> DataFrame:
     return kept.drop(_MALFORMED).toDF(*layout.names(folders), *folders)
 
 
+def _load(
+    head: Head, fields: Sequence[str], partitions: Sequence[StructField], **options: Any
+) -> DataFrame:
+    schema = StructType([*(StructField(name, StringType()) for name in fields), *partitions])
+    return head.listing.load("csv", schema=schema, encoding=charset(head.source), **options)
+
+
+def _parsed(
+    head: Head,
+    layout: Layout,
+    fields: Sequence[str],
+    partitions: Sequence[StructField],
+    header: bool,
+) -> DataFrame:
+    """The cells, and as _MALFORMED the text of a record that has too few or too many."""
+    return _load(
+        head,
+        [*fields, _MALFORMED],
+        partitions,
+        sep=layout.dialect.separator.replace("\\", "\\\\"),
+        escape=layout.dialect.escape,
+        ignoreLeadingWhiteSpace=layout.dialect.padded,
+        multiLine=_spans_lines(head, layout),
+        header=header,
+        enforceSchema=False,
+        mode="PERMISSIVE",
+        columnNameOfCorruptRecord=_MALFORMED,
+        # A pruning parser does not count a record's fields, nor compare whole headers.
+        columnPruning=False,
+    )
+
+
+def _split_at_spaces(
+    head: Head, fields: Sequence[str], partitions: Sequence[StructField]
+) -> DataFrame:
+    """As `_parsed`. Spark's parser cannot split at a run, so it only decodes whole lines."""
+    wide = wide_characters(head.source)
+    lines = _load(head, [LINE], partitions, sep=_NO_SEPARATOR, quote="", multiLine=wide)
+    quote, quoted = sql.text('"'), sql.text('^"(.*)"$')
+    unquoted = f"replace(regexp_extract(cell, {quoted}, 1), {quote} || {quote}, {quote})"
+    cells = (
+        f"transform(regexp_extract_all(coalesce({LINE}, ''), {sql.text(ALIGNED_CELL)}, 0), "
+        f"cell -> IF(cell RLIKE {quoted}, nullif({unquoted}, ''), cell))"
+    )
+    folders = [sql.name(field.name) for field in partitions]
+    # The generator keeps Spark from splitting the line once for each column.
+    split = lines.selectExpr(f"explode(array({cells})) AS {_CELLS}", LINE, *folders)
+    return split.selectExpr(
+        *(f"get({_CELLS}, {i}) AS {name}" for i, name in enumerate(fields)),
+        f"IF(size({_CELLS}) IN (0, {len(fields)}), NULL, {LINE}) AS {_MALFORMED}",
+        *folders,
+    )
+
+
+def _spans_lines(head: Head, layout: Layout) -> bool:
+    """Whether the parser lets a quote run on past the end of its line."""
+    multiline = layout.multiline if head.source.multiline is None else head.source.multiline
+    return not layout.dialect.aligned and (multiline or wide_characters(head.source))
+
+
 def _checkable_names(layout: Layout, folders: Sequence[str]) -> list[str] | None:
     """The header as a schema, where Spark can itself compare it with each file's first line."""
-    if not (header := layout.header) or layout.preamble or len(header.cells) != layout.width:
+    header = layout.header
+    if not header or layout.top != [header] or layout.dialect.aligned:
+        return None
+    if len(header.cells) != layout.width or (header.cells in layout.rows and _has_words(header)):
         return None
     names = [name.lower() for name in (*header.cells, *folders, "_metadata")]
     simple = header.line == 0 and header.well_quoted and not _AWKWARD.search(header.text)
     return header.cells if simple and len(set(names)) == len(names) else None
 
 
-def _above_the_data(head: Head, layout: Layout) -> list[Record]:
-    """The title rows and headers of all the files, having checked that the headers agree."""
-    above = [*layout.preamble, *filter(None, [layout.header])]
-    if not above or head.single:
-        return above
-    last, header = above[-1], layout.header
-    for path, start in head.starts(last.line + last.text.count("\n") + 1):
-        records = [r for r in layout.dialect.records(head.lines(start)) if not r.blank]
-        if not records:
-            continue
-        if header:
-            agree = [*map(tidy, records[-1].cells)] == [*map(tidy, header.cells)]
-        else:
-            agree = [len(r.cells) for r in records] == [len(r.cells) for r in above]
-        if not agree:
-            raise InputError(
-                f"The files' headers differ: line {last.line + 1} is {last.text[:200]!r} in "
-                f"{head.path}, but {records[-1].text[:200]!r} in {path}. Make them the same, or "
-                "choose files with a glob."
-            )
-        above += records
-    return above
+def _has_words(header: Record) -> bool:
+    """A header of bare numbers may also be a row of data."""
+    return any(cell and not is_figure(cell) for cell in header.cells)
 
 
 def _is_data(columns: Sequence[str], above: Sequence[Record], head: Head, layout: Layout) -> str:
     """SQL that is false for a title, header or empty row, and fails on a broken record."""
     cells = f"concat_ws('\x1f', {', '.join(columns)})"
     cases = []
-    if above:
-        # Spark numbers no lines, so these rows are known by their content.
-        firsts = sorted({record.cells[0] for record in above})
-        texts = sorted({"\x1f".join(filter(None, record.cells)) for record in above})
+
+    def among(records: Sequence[Record]) -> str:
+        """Spark numbers no lines, so these rows are known by their content."""
+        firsts = sorted({record.cells[0] for record in records})
+        texts = sorted({"\x1f".join(filter(None, record.cells)) for record in records})
         first_cell = f"coalesce({columns[0]}, '')"
-        cases.append((f"{one_of(first_cell, firsts)} AND {one_of(cells, texts)}", "false"))
+        return f"{one_of(first_cell, firsts)} AND {one_of(cells, texts)}"
+
+    def refusal(before: str, text: str, after: str) -> str:
+        where = f"concat(left({text}, 60), {sql.text(_IN)}, right({_file(head)}, 130))"
+        return sql.refusal(before, where, after)
+
+    if above:
+        cases.append((among(above), "false"))
+    elif layout.header and _has_words(layout.header):
+        again = refusal("The header comes again: '", sql.text(layout.header.text), TWO_TABLES)
+        cases.append((among([layout.header]), again))
     known = one_of(_MALFORMED, sorted({record.text for record in above}))
     filler = Pattern(f'# .*|#|[\x1a" {re.escape(layout.dialect.separator)}]*').test(_MALFORMED)
-    broken = sql.refusal(
+    broken = refusal(
         f"A record does not have the table's {layout.width} fields: '",
-        f"concat(left({_MALFORMED}, 60), {sql.text(_IN)}, right({_file(head)}, 130))",
-        ". If the file was cut short or has a footer, mend it. If a quoted value holds a line "
-        "break, give --multiline. Otherwise check --separator and --skip-rows.",
+        _MALFORMED,
+        ". If the file was cut short, or has a footer or an unclosed quote, mend it. If a quoted "
+        "value holds a line break, give --multiline. Otherwise check --separator and --skip-rows.",
     )
     cases.append((f"{_MALFORMED} IS NOT NULL", f"IF({known} OR {filler}, false, {broken})"))
+    if _spans_lines(head, layout):
+        first_line = f"substring_index({quotes.rejoined(columns, layout)}, chr(10), 1)"
+        advice = ". It takes in the rows below it. Close the quote, or remove it."
+        unclosed = refusal("A quote is not closed in the row '", first_line, advice)
+        cases.append((quotes.holds_several_rows(columns, layout, head.source), unclosed))
     empty = Pattern("[\x1f \t]*").test(cells)
     cases.append((f"{columns[0]} IS NULL OR {columns[0]} <= ' '", f"NOT {empty}"))
     if verdict := _on_a_total(columns[0], head, layout):
@@ -129,9 +178,10 @@ def _is_data(columns: Sequence[str], above: Sequence[Record], head: Head, layout
 
 def _file(head: Head) -> str:
     """SQL for the shortest name that tells a row's file: Spark copies it into every row."""
-    if head.single:
+    if head.listing.single:
         return sql.text(head.path)
-    return "_metadata.file_name" if head.one_folder else "_metadata.file_path"
+    one_folder = len({path.rpartition("/")[0] for path in head.listing.paths}) == 1
+    return "_metadata.file_name" if one_folder else "_metadata.file_path"
 
 
 def _on_a_total(first: str, head: Head, layout: Layout) -> str | None:

@@ -1,0 +1,54 @@
+"""Delta, Hudi and Iceberg tables, whose folders also hold the rows that were changed or removed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from gdspark.core.globs import escaped
+from gdspark.data import globs
+from gdspark.errors import InputError
+
+_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie"}
+_ICEBERG_LOG = "metadata/*.metadata.json*"
+
+
+def refuse_table_files(spark: SparkSession, paths: Sequence[str]) -> None:
+    """Look for a table's log in the folders above these files. Runs no job."""
+    root = globs.split_root(paths[0])[0]
+    logs = {}
+    for folder in _possible_tables(paths):
+        for kind, log in _LOGS.items():
+            logs[f"{escaped(folder)}/{log}"] = kind, folder
+        if folder.endswith("/data"):
+            table = folder.removesuffix("/data")
+            logs[f"{escaped(table)}/{_ICEBERG_LOG}"] = "Iceberg", table
+    # An account may be allowed its own folder and none above it, so a refusal is no evidence.
+    with suppress(PySparkException, Py4JJavaError):
+        choices = ",".join(log.removeprefix(root) for log in logs)
+        # Hadoop has no way to escape a comma between braces.
+        if choices.count(",") < len(logs) and not globs.matches(spark, f"{root}{{{choices}}}"):
+            return
+    for log, (kind, folder) in logs.items():
+        with suppress(PySparkException, Py4JJavaError):
+            if globs.matches(spark, log):
+                raise InputError(
+                    f"The input is part of the {kind} table at {folder}, whose files may hold "
+                    "rows that were since changed or removed. Read it with --table, in a "
+                    f"session that has {kind}'s extension."
+                )
+
+
+def _possible_tables(paths: Sequence[str]) -> list[str]:
+    """Every folder above the files. One file's partition folders stand for all the others."""
+    found = set()
+    for i, path in enumerate(paths):
+        root, rest = globs.split_root(path)
+        names = rest.split("/")[:-1]
+        found.add(root.removesuffix("/"))
+        for depth, name in enumerate(names, 1):
+            if i == 0 or "=" not in name:
+                found.add(root + "/".join(names[:depth]))
+    return sorted(found, reverse=True)
