@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import reduce
 
@@ -124,7 +124,8 @@ def _columns(listing: Listing, format: str, path: str, footer: Footer | None) ->
             fields = listing.spark.read.load(escaped(path), format).schema.fields
             return {field.name.lower(): _Column(field, field.dataType) for field in fields}
         return {}
-    with _nanoseconds_as_integers(listing.spark):
+    has_nanoseconds = footer.nanoseconds_utc or footer.nanoseconds_local
+    with _nanoseconds_as_integers(listing.spark) if has_nanoseconds else nullcontext():
         fields = listing.spark.read.load(escaped(path), format).schema.fields
     meant: dict[str, DataType] = {
         **dict.fromkeys(footer.nanoseconds_utc, TimestampType()),

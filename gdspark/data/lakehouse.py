@@ -1,5 +1,6 @@
 """Delta, Hudi and Iceberg tables, whose folders also hold the rows that were changed or removed."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -27,9 +28,10 @@ def refuse_table_files(spark: SparkSession, paths: Sequence[str]) -> None:
             logs[f"{escaped(table)}/{_ICEBERG_LOG}"] = "Iceberg", table
     # An account may be allowed its own folder and none above it, so a refusal is no evidence.
     with suppress(PySparkException, Py4JJavaError):
-        choices = ",".join(log.removeprefix(root) for log in logs)
-        # Hadoop has no way to escape a comma between braces.
-        if choices.count(",") < len(logs) and not globs.matches(spark, f"{root}{{{choices}}}"):
+        choices = [log.removeprefix(root) for log in logs]
+        # One question spares many, but between braces Hadoop honours no escape.
+        plain = not re.search(r"[\\,]", "".join(choices))
+        if plain and not globs.matches(spark, root + "{" + ",".join(choices) + "}"):
             return
     for log, (kind, folder) in logs.items():
         with suppress(PySparkException, Py4JJavaError):
