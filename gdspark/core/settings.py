@@ -2,10 +2,12 @@
 
 import difflib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args, get_origin
+
+import numpy as np
 
 from gdspark.errors import SettingsError
 
@@ -51,6 +53,7 @@ class Settings:
                 near = difflib.get_close_matches(key, known, n=1)
                 hint = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(known)}."
                 raise SettingsError(f"There is no setting {key!r}. {hint}")
+        keywords = {k: bool(v) if isinstance(v, np.bool_) else v for k, v in keywords.items()}
         keywords["categorical"] = as_names("categorical", keywords.get("categorical"))
         if keywords.get("initial") is not None:
             keywords["initial"] = as_numbers("initial", keywords["initial"])
@@ -65,7 +68,7 @@ class Settings:
             value = getattr(self, f.name)
             if get_origin(f.type) is Literal and value not in get_args(f.type):
                 raise SettingsError(f"{f.name} is {value!r}; use one of {get_args(f.type)}.")
-            if f.type in (bool, bool | None) and value not in (True, False, f.default):
+            if f.type in (bool, bool | None) and not isinstance(value, f.type):
                 raise SettingsError(f"{f.name} is {value!r}; use true or false.")
         ranges: tuple[tuple[str, Callable[[Any], bool], str], ...] = (
             ("learning_rate", lambda v: v > 0, "a number above 0"),
@@ -111,7 +114,9 @@ class Settings:
 def as_names(setting: str, value: str | Sequence[str] | None) -> tuple[str, ...]:
     """One column name or several, as a tuple."""
     names = () if value is None else (value,) if isinstance(value, str) else value
-    if not hasattr(names, "__len__") or not all(isinstance(name, str) for name in names):
+    # A mapping would pass for the list of its keys, and its values would be ignored.
+    listed = hasattr(names, "__len__") and not isinstance(names, Mapping)
+    if not listed or not all(isinstance(name, str) for name in names):
         raise SettingsError(f"{setting} is {value!r}; use column names.")
     return tuple(names)
 
@@ -119,7 +124,7 @@ def as_names(setting: str, value: str | Sequence[str] | None) -> tuple[str, ...]
 def as_numbers(setting: str, value: Any) -> tuple[float, ...]:
     """One finite number or several, as a tuple."""
     values = list(value) if hasattr(value, "__iter__") else [value]
-    if not values or not all(map(_is_number, values)):
+    if isinstance(value, Mapping) or not values or not all(map(_is_number, values)):
         raise SettingsError(f"{setting} is {value!r}; use finite numbers.")
     return tuple(map(float, values))
 
