@@ -119,6 +119,7 @@ class GroupModel(Scoring, Saving):
                 "rmse": math.sqrt(ok[0].squares / ok[0].weight) if measured else None,
                 "r2": quantiles["r2"][2] if "r2" in quantiles else None,
             },
+            unmeasured=ok[0].groups - measured if ok else 0,
         )
 
     def summary(self) -> str:

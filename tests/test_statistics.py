@@ -86,3 +86,11 @@ def test_rescaling_the_weights_changes_no_robust_error(weight):
     x, y = regression(0)
     plain, scaled = (Arrays(x, y, np.full(200, w)).fit(covariance="robust") for w in (1, weight))
     np.testing.assert_allclose(scaled.standard_errors, plain.standard_errors)
+
+
+@pytest.mark.parametrize("singletons", [2, 5])
+def test_robust_f_with_levels_of_one_row_names_that_cause(singletons):
+    x, y = regression(0, 50, 1)
+    fit = Arrays(np.hstack([x, np.eye(50, singletons)]), y).fit(covariance="robust")
+    assert fit.metrics["f"] is None
+    assert "a level with one row" in fit.notes["f"]

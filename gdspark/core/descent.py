@@ -43,6 +43,6 @@ def descend(
             path.append(point.theta)
             if progress:
                 progress(len(costs) - 1, point.cost)
-            if reason := stop(move):
+            if reason := "converged" if move.final else stop(move):
                 break
     return Descent(point, costs, path, reason or "max_iterations")

@@ -119,6 +119,17 @@ class HuberLoss:
 
 
 @dataclass(frozen=True, eq=False)
+class InlierProducts:
+    """The products of the rows whose residual is within the limit."""
+
+    theta: Floats
+    limit: float
+
+    def __call__(self, rows: Rows) -> Sums:
+        return products(rows, rows.weight * rows.within(residual(rows, self.theta), self.limit))
+
+
+@dataclass(frozen=True, eq=False)
 class TransformedProducts:
     """The products of v · matrix. Given θ, each row counts (factor·w·r)², for robust errors."""
 

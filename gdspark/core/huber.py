@@ -12,14 +12,23 @@ from gdspark.core.objective import Frame, Point
 from gdspark.core.scaling import Scaling
 
 
+def least_scale(frame: Frame, theta: Floats) -> float:
+    """The rounding error of an inlier's residual. Outliers have no say in it."""
+    return 100 * math.sqrt(frame.rounding(theta, label=False)) or 1e-100
+
+
 @dataclass(frozen=True, eq=False)
 class Huber:
-    """An objective, at one pass a call. `scaling(k)` is the fit's, with l2 counted k times."""
+    """An objective, at one pass a call. `scaling(k)` is the fit's, with l2 counted k times.
+
+    With `scale_held`, no step changes σ.
+    """
 
     frame: Frame
     total: Total
     epsilon: float
     scaling: Callable[[float], Scaling]
+    scale_held: bool = False
 
     def __call__(self, theta: Floats) -> Point:
         scale = math.exp(theta[-1])
@@ -42,6 +51,8 @@ class Huber:
         room = max(1 - self.epsilon**2 * (1 - means["inliers"]), 0.2)
         leap = math.log(max(1 - 2 * by_scale / scale / room, 1e-4)) / 2
         scale_reach = -leap / by_scale if abs(leap) > 1e-9 else 1 / (scale * room)
+        if self.scale_held:
+            scale_reach = 0.0
         reach = scale / inliers
         scaling = self.scaling(reach)
         return lambda g: np.append(reach * scaling.direction(g[:-1]), scale_reach * g[-1])

@@ -5,7 +5,7 @@ Arrays may be stacked, one per group. NaN marks a figure that is not defined.
 
 import numpy as np
 
-from gdspark.core.design import Floats
+from gdspark.core.design import Floats, Mask
 from gdspark.core.formulas import Total, TransformedProducts
 from gdspark.core.moments import Moments
 from gdspark.core.objective import Frame
@@ -19,6 +19,15 @@ def ratio(top: Floats | float, bottom: Floats | float) -> Floats:
 def r_squared(moments: Moments, intercept: bool, mean_square: Floats | float) -> Floats:
     """Without an intercept it is measured about 0, not about the mean."""
     return 1 - ratio(mean_square, moments.spread(intercept)[..., -1])
+
+
+def shown_by_moments(
+    moments: Moments, intercept: bool, theta: Floats, aliased: Mask, mean_square: Floats | float
+) -> Mask:
+    """Whether a mean of r² that came from the moments is more than their rounding error."""
+    # With as many terms as rows, a fit is exact whatever the data.
+    saturated = moments.count <= intercept + (~aliased).sum(-1)
+    return np.asarray(saturated | (mean_square >= moments.resolution(theta[..., 1:], intercept)))
 
 
 def classical_errors(

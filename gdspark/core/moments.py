@@ -118,6 +118,22 @@ class Moments:
         """Each column's mean square, about the mean or about 0."""
         return self.deviation**2 if centred else self.deviation**2 + self.mean**2
 
+    def spread_error(self, centred: bool) -> Floats:
+        """About how far rounding can have moved each `spread`."""
+        error = self.summing_error + self.value_error
+        return error if centred else error + 4 * EPS * self.mean**2
+
+    def resolution(self, coefficients: Floats, centred: bool) -> Floats:
+        """The least mean of r² that these moments can tell from 0, at these coefficients.
+
+        They give it as a difference of squares as large as the label's, and it is lost in the
+        rounding of those. A constant label leaves nothing to subtract, so it has 0.
+        """
+        error = self.spread_error(centred)
+        passed_on = (error[..., :-1] * coefficients**2).sum(-1)
+        varies = self.spread(centred)[..., -1] > 0
+        return np.asarray(MARGIN * (passed_on + error[..., -1]) * varies)
+
     def taking(self, columns: NDArray[np.intp]) -> Self:
         """These columns, in this order. Column −1 is a new one that is 0 in every row."""
         known = columns >= 0

@@ -11,6 +11,11 @@ from gdspark.core.settings import Settings
 
 StopReason = Literal["converged", "stalled", "max_iterations", "diverged"]
 CONFIDENCE = 0.95
+# Why a fit from moments may have no RMSE and no standard errors.
+TOO_CLOSE = (
+    "the fit is exact, or too nearly so for moments to show its residuals; "
+    "evaluate, or a fit on the rows, measures them"
+)
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,8 @@ class History:
             remedy = f"The rate has little room ({limit}), so scale the features or add momentum"
         if self.stop_reason == "stalled":
             return (
-                f"Stalled after {ran}: at {rate}, J falls by less than the tolerance while still "
-                f"far from its minimum. {remedy}, lower the tolerance, or {automatic}."
+                f"Stalled after {ran}: at {rate}, J falls by less than the tolerance while θ is "
+                f"still far from the minimum. {remedy}, lower the tolerance, or {automatic}."
             )
         return f"Stopped after {ran} at {rate}. {remedy}, raise max_iterations, or {automatic}."
 
@@ -215,12 +220,15 @@ class Trials:
 
 @dataclass(frozen=True)
 class Candidate:
-    """One pair of penalties: its held-out RMSE, and its coefficients when fitted on all rows."""
+    """One pair of penalties: its held-out RMSE, and its coefficients when fitted on all rows.
+
+    An RMSE is None where it is too small, beside the label's spread, for moments to show.
+    """
 
     l1: float
     l2: float
-    rmse: float
-    fold_rmse: tuple[float, ...]
+    rmse: float | None
+    fold_rmse: tuple[float | None, ...]
     coefficients: dict[str, float]
 
 
@@ -238,7 +246,8 @@ class GroupOverview:
 
     `statuses` counts groups by status; those with "ok" are fitted. `quantiles` gives the least,
     lower quartile, median, upper quartile and greatest of each term and of r2, over those.
-    `unfitted` has the keys, status and rows of a few of the others.
+    `unfitted` has the keys, status and rows of a few of the others. `unmeasured` counts the
+    fitted groups that have no RMSE, which the pooled one leaves out.
     """
 
     by: tuple[str, ...]
@@ -247,6 +256,7 @@ class GroupOverview:
     unfitted: tuple[dict[str, object], ...]
     rows: RowCounts
     metrics: dict[str, float | None]
+    unmeasured: int = 0
 
     @property
     def fitted_share(self) -> float:

@@ -13,11 +13,15 @@ from gdspark.core.scaling import Scaling
 
 @dataclass(frozen=True, eq=False)
 class Move:
-    """`pace` is the drop per iteration that the rate allows here, momentum's turns aside."""
+    """`pace` is the drop per iteration that the rate allows here, momentum's turns aside.
+
+    `final` is for a point that is known to be the minimum.
+    """
 
     point: Point
     drop: float
     pace: float
+    final: bool = False
 
 
 def stable_rate(curvature: float, momentum: float, nesterov: bool) -> float:

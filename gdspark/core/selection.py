@@ -83,9 +83,10 @@ def try_penalties(
     candidates = []
     for l1, l2 in pairs:
         *thetas, theta = (_solved(problem, l1, l2) for problem in problems)
-        errors = tuple(map(_rmse, folds, thetas))
+        scores = list(map(_score, folds, thetas))
+        rmse, by_fold = _shown(*np.mean(scores, 0)), tuple(_shown(*score) for score in scores)
         coefficients = {name: float(theta[i]) for name, i in places.items() if i}
-        candidates.append(Candidate(l1, l2, sum(errors) / len(errors), errors, coefficients))
+        candidates.append(Candidate(l1, l2, rmse, by_fold, coefficients))
     return tuple(candidates)
 
 
@@ -95,6 +96,12 @@ def _solved(problem: Problem, l1: float, l2: float) -> Floats:
     return solution.theta
 
 
-def _rmse(moments: Moments, theta: Floats) -> float:
+def _score(moments: Moments, theta: Floats) -> tuple[float, float]:
+    """The RMSE at θ, and the least that these moments can tell from 0."""
     u = np.append(theta[1:], -1.0)
-    return math.sqrt(max(u @ moments.covariance(True) @ u, 0) + (theta[0] + moments.mean @ u) ** 2)
+    square = max(u @ moments.covariance(True) @ u, 0) + (theta[0] + moments.mean @ u) ** 2
+    return math.sqrt(square), math.sqrt(moments.resolution(theta[1:], centred=True))
+
+
+def _shown(rmse: float, resolution: float) -> float | None:
+    return float(rmse) if rmse >= resolution else None

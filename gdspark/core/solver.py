@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from gdspark.core import inference
+from gdspark.core.collapse import Collapse
 from gdspark.core.descent import Descent, Progress, descend
 from gdspark.core.design import Floats, Mask
 from gdspark.core.formulas import Total
-from gdspark.core.huber import Huber
+from gdspark.core.huber import Huber, least_scale
 from gdspark.core.moments import Moments
 from gdspark.core.objective import Frame, Objective, Penalty, Point
 from gdspark.core.result import History
@@ -23,11 +25,15 @@ from gdspark.core.whitening import Whitening
 DIVERGING_ITERATIONS = 20
 # Newton's step that has not converged by now never will, and each try is a pass.
 NEWTON_ITERATIONS = 50
+# A 95% interval that is off centre by this many standard errors still covers 94%.
+OFF_CENTRE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """`theta` is in the user's units. `optimal` is whether plain least squares was reached."""
+    """`theta` is in the user's units. `optimal` is whether plain least squares was reached,
+    so nearly that what is left is small beside each standard error.
+    """
 
     theta: Floats
     aliased: Mask
@@ -114,9 +120,8 @@ class Problem:
         descent = descend(start, rule(self._objective, start), stop, budget, progress)
         if rate >= limit:
             descent = replace(descent, stop_reason="diverged")
-        elif newton and descent.stop_reason == "converged":
-            descent = self._polished(descent)
-        solution = self._solution(descent)
+        landed = newton and descent.stop_reason == "converged"
+        solution = self._solution(self._polished(descent) if landed else descent, landed)
         if settings.automatic and descent.stop_reason != "converged":
             return solution
         history = replace(solution.history, learning_rate=rate, stable_rate=limit)
@@ -138,10 +143,7 @@ class Problem:
                 theta = theta - self._whitened.direction(self._from_moments(theta).gradient)
             square = self._from_moments(theta).mean_square
 
-        def least(theta: Floats) -> float:
-            """The rounding error of an inlier's residual. Outliers have no say in it."""
-            return 100 * math.sqrt(self.frame.rounding(theta, label=False)) or 1e-100
-
+        least = partial(least_scale, self.frame)
         theta = np.append(theta, math.log(max(math.sqrt(square), least(theta))))
         rule = AdaptiveSteps(self._scaling, self.penalty)
 
@@ -159,7 +161,10 @@ class Problem:
                     lambda p: max(1e-12 * math.exp(p.theta[-1]), least(p.theta)),
                 )
             )
-            return descend(start, rule(objective, start), stop, budget, watch)
+            moves = rule(objective, start)
+            if total is self.total and self.settings.tolerance != 0:
+                moves = Collapse(huber, rule, self.excluded).watching(moves)
+            return descend(start, moves, stop, budget, watch)
 
         # Most iterations go to finding σ and the inliers, which a sample shows as well.
         if cold and self.pilot and (sample := self.pilot()):
@@ -184,32 +189,52 @@ class Problem:
             unit,
             huber.gain if huber else self._gain,
             lambda p: 1e-13 * math.exp(p.theta[-1]) if huber else self.frame.rounding(p.theta),
+            self._slopes if self._whitened and not huber else None,
         )
+
+    def _slopes(self, point: Point) -> tuple[Floats, Floats]:
+        """The standardised coefficients, and the step from each to the minimum."""
+        assert self._whitened and self.whitening
+        step = self._whitened.step(point.theta, point.gradient, 1.0)[1:]
+        if self.penalty.l1.any() and self.whitening.aliased.any():
+            # A lasso may share an effect among collinear columns in many equally good ways.
+            step = self.whitening.folded(step)
+        spread = np.sqrt(self.moments.spread(self.settings.intercept)[:-1])
+        return point.theta[1:] * spread, step * spread
 
     def unit_cost(self, start: Point | None = None) -> float:
         """The intercept-only cost. A constant label has none, so its size stands in."""
         spread = self.moments.spread(True)[-1] or self.moments.spread(False)[-1]
         return float(spread / 2 or (start.cost if start else 0.0))
 
-    def _solution(self, descent: Descent) -> Solution:
+    def _solution(self, descent: Descent, landed: bool = False) -> Solution:
+        """`landed` is whether Newton's steps have ended on the minimum."""
         end, reason = descent.end, descent.stop_reason
-        # Convergence leaves up to 0.1% of the intercept-only cost, which may be most of J.
-        near = max(1e-3 * end.cost, 1e-9 * self.unit_cost(end), self.frame.rounding(end.theta))
-        optimal = (
-            reason != "diverged"
-            and not (end.precondition or self.penalty)
-            and self._gain(end) <= near
-        )
+        least_squares = reason != "diverged" and not (end.precondition or self.penalty)
+        optimal = least_squares and (landed or self._centres_intervals(end))
         path = tuple(tuple(self.frame.to_user(theta).tolist()) for theta in descent.path)
         history = History(tuple(descent.costs), path, reason)
         theta = self.frame.to_user(self._folded(end.theta[: len(self.excluded) + 1]))
         return Solution(theta, self._aliased, history, optimal, end.mean_square, end.mean_absolute)
 
+    def _centres_intervals(self, end: Point) -> bool:
+        """Whether each coefficient's distance to the minimum is small beside its standard error."""
+        if not (self._whitened and self.whitening):
+            return False
+        if self._gain(end) <= self.frame.rounding(end.theta):
+            return True
+        minimum = end.theta - self._whitened.direction(end.gradient)
+        distances = np.abs(self.frame.to_user(minimum) - self.frame.to_user(end.theta))
+        errors = inference.classical_errors(
+            self.moments, self.whitening, self.settings.intercept, end.mean_square
+        )
+        return bool((distances <= OFF_CENTRE * errors).all())
+
     def _folded(self, theta: Floats) -> Floats:
         """The same predictions, with the aliased slots' share moved to the earlier ones."""
         change = -theta[1:] * self._aliased
         if self.whitening and change.any():
-            change -= self.whitening.transform @ (self.whitening.root[:-1, :-1] @ change)
+            change -= self.whitening.folded(change)
         return theta + np.append(-self.frame.lag[:-1] @ change, change)
 
     @cached_property

@@ -139,6 +139,8 @@ def fit_stack(moments: Moments, design: Design, settings: Settings) -> GroupFits
                 status[g] = reason
     fitted = status == "ok"
     theta[~fitted], square[~fitted] = np.nan, np.nan
+    r2 = inference.r_squared(moments, intercept, square)
+    square[~inference.shown_by_moments(moments, intercept, theta, aliased, square)] = np.nan
     theta[:, 1:][~design.present(mean[:, :-1])] = np.nan
     unknown = np.column_stack([~fitted, aliased | ~fitted[:, None]])
     errors = inference.classical_errors(moments, whitening, intercept, square)
@@ -147,6 +149,6 @@ def fit_stack(moments: Moments, design: Design, settings: Settings) -> GroupFits
         theta,
         np.where(unknown, np.nan, theta),
         np.where(unknown | ~inferable[:, None], np.nan, errors),
-        inference.r_squared(moments, intercept, square),
+        r2,
         square,
     )

@@ -11,8 +11,8 @@ from gdspark.core import inference
 from gdspark.core.descent import Progress
 from gdspark.core.design import INTERCEPT, MAX_DENSE_TERMS, Design, Floats, Mask
 from gdspark.core.formulas import Total
-from gdspark.core.objective import Penalty
-from gdspark.core.result import Fit, History, Surface
+from gdspark.core.objective import Frame, Penalty
+from gdspark.core.result import TOO_CLOSE, Fit, History, Surface
 from gdspark.core.settings import DEFAULT_ITERATIONS, Settings
 from gdspark.core.solver import Problem, Solution
 from gdspark.core.summary import Summary
@@ -142,7 +142,33 @@ def check_outcome(history: History, settings: Settings) -> None:
         log.warning(history.advice)
 
 
-def _why_no_inference(problem: Problem, solution: Solution, freedom: int) -> str | None:
+def _mean_square(problem: Problem, solution: Solution, total: Total | None) -> float:
+    """The mean of r². Where only the rows can show it, that is one pass, or NaN without them."""
+    moments, intercept, square = problem.moments, problem.settings.intercept, solution.mean_square
+    if problem.total or inference.shown_by_moments(
+        moments, intercept, solution.theta, solution.aliased, square
+    ):
+        return square
+    if total is None:
+        return math.nan
+    frame = Frame.of(moments, intercept, centred=True)
+    return frame.from_rows(total)(frame.from_user(solution.theta)).mean_square
+
+
+def _why_no_f(square: float, slopes: int) -> str:
+    if not slopes:
+        return "undefined, as no feature varies"
+    if not square:
+        return "undefined, as the fit is exact"
+    return (
+        "undefined, as some terms rest only on rows that they fit exactly, such as a level with "
+        "one row, and so have no robust variance"
+    )
+
+
+def _why_no_inference(
+    problem: Problem, solution: Solution, freedom: int, square: float
+) -> str | None:
     if problem.settings.loss == "huber":
         return "not valid under Huber loss"
     if problem.penalty:
@@ -151,7 +177,9 @@ def _why_no_inference(problem: Problem, solution: Solution, freedom: int) -> str
         return f"not computed above {MAX_DENSE_TERMS:,} terms"
     if freedom <= 0:
         return "no degrees of freedom are left: there are as many terms as rows"
-    return None if solution.optimal else "not valid, as descent stopped before the minimum"
+    if not solution.optimal:
+        return "not valid, as descent stopped before the minimum"
+    return TOO_CLOSE if math.isnan(square) else None
 
 
 def _statistics(
@@ -159,13 +187,14 @@ def _statistics(
 ) -> tuple[Floats | None, dict[str, float | None], dict[str, str]]:
     from scipy.special import fdtrc
 
-    moments, intercept, square = problem.moments, problem.settings.intercept, solution.mean_square
-    r2 = float(inference.r_squared(moments, intercept, square))
+    moments, intercept = problem.moments, problem.settings.intercept
+    square = _mean_square(problem, solution, total)
+    r2 = float(inference.r_squared(moments, intercept, solution.mean_square))
     figures = dict.fromkeys(["rmse", "mae", "r2", "adjusted_r2", "residual_sd", "f", "f_p"], np.nan)
     figures |= {"rmse": math.sqrt(square), "r2": r2}
     if solution.mean_absolute is not None:
         figures["mae"] = solution.mean_absolute
-    errors, why = None, _why_no_inference(problem, solution, freedom)
+    errors, why = None, _why_no_inference(problem, solution, freedom, square)
     slopes = int((~solution.aliased).sum())
     if problem.whitening and not why:
         explained = max(moments.spread(intercept)[-1] - square, 0)
@@ -184,10 +213,13 @@ def _statistics(
         }
     metrics = {key: value if math.isfinite(value) else None for key, value in figures.items()}
     constant = "undefined, as the label is constant" if math.isnan(r2) else None
-    untestable = "undefined, as the fit is exact" if slopes else "undefined, as no feature varies"
-    reasons = {"mae": "needs the rows, and this fit used only their moments", "r2": constant}
+    reasons = {
+        "rmse": TOO_CLOSE,
+        "mae": "needs the rows, and this fit used only their moments",
+        "r2": constant,
+    }
     notes = {
-        key: reasons.get(key) or why or constant or untestable
+        key: reasons.get(key) or why or constant or _why_no_f(square, slopes)
         for key, value in metrics.items()
         if value is None
     }

@@ -42,6 +42,10 @@ class Whitening:
         error = (self.root[..., :-1] @ coefficients[..., None])[..., 0] - self.root[..., -1]
         return np.asarray((error**2).sum(-1))
 
+    def folded(self, coefficients: Floats) -> Floats:
+        """Coefficients with the same effect, and none of it in an aliased slot."""
+        return self.transform @ (self.root[:-1, :-1] @ coefficients)
+
 
 def factor(matrix: Floats, error: Floats) -> tuple[Floats, Floats]:
     """Cholesky's upper factor and its inverse, taking columns in order.
@@ -127,10 +131,7 @@ def _covariance(moments: Moments, intercept: bool, excluded: Mask) -> tuple[Floa
     used = moments.spread(intercept) > 0
     used[..., :-1] &= ~excluded
     matrix = moments.covariance(intercept) * (used[..., :, None] & used[..., None, :])
-    error = moments.summing_error + moments.value_error
-    if not intercept:
-        error = error + 4 * np.finfo(float).eps * moments.mean**2
-    return matrix, error
+    return matrix, moments.spread_error(intercept)
 
 
 def _t(matrix: Floats) -> Floats:

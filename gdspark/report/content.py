@@ -7,6 +7,7 @@ import numpy as np
 from gdspark.core.design import INTERCEPT
 from gdspark.core.result import (
     CONFIDENCE,
+    TOO_CLOSE,
     Candidates,
     Fit,
     GroupOverview,
@@ -166,7 +167,7 @@ def validation(candidates: Candidates) -> Grid:
     rows = [
         (
             *(float(c.l1), float(c.l2), c.rmse),
-            float(np.std(c.fold_rmse, ddof=1)) if len(c.fold_rmse) > 1 else None,
+            _deviation(c.fold_rmse),
             sum(value != 0 for value in c.coefficients.values()),
             c == best,
         )
@@ -176,16 +177,27 @@ def validation(candidates: Candidates) -> Grid:
         f"Best: l1 = {shown(best.l1)}, l2 = {shown(best.l2)}, with a mean held-out RMSE of "
         f"{shown(best.rmse)} over {len(best.fold_rmse)} folds."
     )
-    return Grid(("l1", "l2", "RMSE", "SD over folds", "nonzero terms", "best"), rows, [note])
+    notes = [note]
+    if any(c.rmse is None for c in candidates.candidates):
+        notes.append(f"RMSE is {ABSENT} where {TOO_CLOSE}.")
+    return Grid(("l1", "l2", "RMSE", "SD over folds", "nonzero terms", "best"), rows, notes)
+
+
+def _deviation(scores: tuple[float | None, ...]) -> float | None:
+    if len(scores) < 2 or None in scores:
+        return None
+    return float(np.array(scores, float).std(ddof=1))
 
 
 def group_facts(overview: GroupOverview) -> Facts:
     total = sum(overview.statuses.values())
     share = f" ({overview.fitted_share:.1%})" if total else ""
+    unmeasured = [("Groups with no RMSE", f"{overview.unmeasured:,} ({TOO_CLOSE})")]
     return [
         ("Grouped by", shown(overview.by)),
         ("Groups fitted", f"{overview.statuses.get('ok', 0):,} of {total:,}{share}"),
         *_metrics(overview.metrics, {}),
+        *(unmeasured if overview.unmeasured else []),
         *row_counts(overview.rows),
     ]
 

@@ -178,5 +178,6 @@ def plot_penalties(candidates: Candidates, axes: Axes | None = None) -> Axes:
     for term in largest[_MOST_NAMED_TERMS:_MOST_DRAWN_TERMS]:
         axes.plot(penalties, curves[term], color=GREY, linewidth=0.6, zorder=1)
     mark = axes.axvline(chosen, color="black", linestyle="--", linewidth=1)
-    legend(axes, [*entries, (mark, f"best: RMSE {best.rmse:.4g}")])
+    score = "" if best.rmse is None else f": RMSE {best.rmse:.4g}"
+    legend(axes, [*entries, (mark, f"best{score}")])
     return axes

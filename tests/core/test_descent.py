@@ -92,7 +92,7 @@ def test_a_tiny_rate_stalls(rule):
 def test_it_stops_at_the_first_small_drop(course):
     fit = course.fit(learning_rate=0.01, tolerance=1e-5)
     drops = -np.diff(fit.costs)
-    assert fit.converged
+    assert fit.converged and fit.standard_errors is not None
     assert drops[-1] < 1e-5 <= drops[:-1].min()
 
 
@@ -135,6 +135,10 @@ def test_a_default_fit_that_cannot_converge_raises(monkeypatch):
         ({"learnig_rate": 1}, "Did you mean 'learning_rate'"),
         ({"nesterov": True}, "needs momentum"),
         ({"intercept": "no"}, "true or false"),
+        ({"intercept": 1}, "intercept is 1; use true or false"),
+        ({"cache": 0.0}, "cache is 0.0; use true or false"),
+        ({"categorical": {"a": 1}}, "categorical is {'a': 1}; use column names"),
+        ({"initial": {0: 5, 1: 6}}, "use finite numbers"),
         ({"initial": [1]}, "has 1 values, but the model has 2"),
         ({"loss": "huber", "one_pass": True}, "squared loss"),
     ],
@@ -144,10 +148,45 @@ def test_a_bad_setting_is_named(keywords, message):
         Arrays([1, 2, 3], [1, 2, 4]).fit(**keywords)
 
 
-def test_convergence_far_above_the_minimum_gives_no_standard_errors():
+def test_a_coefficient_that_has_hardly_moved_is_no_convergence():
     a, b, noise = np.random.default_rng(0).normal(size=(3, 500))
     fit = Arrays(np.column_stack([1e4 * a, b / 100]), 100 * a + 2 * b + noise / 10).fit(
         scaling="none"
     )
-    assert fit.converged
+    assert fit.stop_reason == "stalled"
     assert "before the minimum" in fit.notes["standard_errors"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"tolerance": 1e-5}, {"momentum": 0.5}, {"one_pass": True}, {"scaling": "standardize"}],
+)
+@pytest.mark.parametrize(("gap", "truth"), [(1e-5, [3, -1]), (1e-4, [0.5, 1.5])])
+def test_a_flat_valley_is_no_convergence(settings, gap, truth):
+    a, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    x = np.column_stack([a, a + gap * noise])
+    data = Arrays(x, x @ truth)
+    fit = data.fit(learning_rate=0.5, **settings)
+    np.testing.assert_allclose(fit.theta[1:], [1, 1], atol=1e-3)
+    assert not fit.converged
+    assert fit.terms["x1"].interval is None
+    np.testing.assert_allclose(data.fit().theta[1:], truth, rtol=1e-6)
+
+
+@pytest.mark.parametrize("settings", [{}, {"tolerance": 1e-5}, {"l1": 0.01}, {"l2": 0.1}])
+def test_coefficients_of_zero_and_copies_of_a_column_still_converge(settings):
+    x, _ = regression(7)
+    assert Arrays(x[:, [0, 1, 2, 0]], 3 * x[:, 0]).fit(learning_rate=0.1, **settings).converged
+
+
+@pytest.mark.parametrize(("rows", "shown"), [(30, True), (100_000, False)])
+def test_intervals_need_a_distance_that_is_small_beside_the_standard_error(rows, shown):
+    data = Arrays(*regression(8, rows, 1))
+    fit, exact = data.fit(learning_rate=0.1, tolerance=1e-5), data.fit()
+    assert fit.converged
+    assert (np.abs(fit.theta - exact.theta) < exact.standard_errors / 4).all() == shown
+    assert (fit.standard_errors is not None) == shown
+
+
+def test_a_numpy_boolean_is_a_boolean():
+    assert Arrays([1, 2, 3], [1, 2, 4]).fit(intercept=np.False_).settings.intercept is False

@@ -111,3 +111,41 @@ def test_ridge_on_columns_that_are_nearly_collinear_about_zero():
     stacked = np.vstack([x + 1e7, np.diag(np.sqrt(0.01 * len(y)) * x.std(0))])
     exact = np.linalg.lstsq(stacked, np.append(y, np.zeros(3)), rcond=None)[0]
     np.testing.assert_allclose(fit.theta[1:], exact, rtol=1e-6)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_huber_on_a_label_that_is_mostly_zero(intercept):
+    data = Arrays(np.arange(10), [0, 0, 7, 0, 0, 0, 0, 30, 0, 0])
+    fit = data.fit(loss="huber", intercept=intercept)
+    assert fit.converged and data.passes < 50
+    np.testing.assert_allclose([*fit.theta, fit.scale], 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.2, 0.3])
+@pytest.mark.parametrize(("level", "slope", "l2"), [(0, 0, 0), (5, 0, 0.1), (1e6, 0, 0), (1, 2, 0)])
+def test_huber_on_any_label_that_most_rows_fit_exactly(share, level, slope, l2):
+    x, _ = regression(0, 2000, 10)
+    rng = np.random.default_rng(0)
+    data = Arrays(
+        x, level + slope * x[:, 0] + (rng.random(2000) < share) * rng.exponential(20, 2000)
+    )
+    fit = data.fit(loss="huber", l2=l2)
+    assert fit.converged and data.passes < 50
+    np.testing.assert_allclose(fit.theta, [level, slope, *[0] * 9], rtol=0, atol=1e-5)
+
+
+def test_huber_keeps_its_scale_where_too_few_rows_fit_exactly():
+    x, _ = regression(3, 2000, 10)
+    rng = np.random.default_rng(3)
+    y = (rng.random(2000) < 0.35) * rng.exponential(20, 2000)
+    fit = Arrays(x, y).fit(loss="huber")
+    plain = Arrays(x, y).fit(loss="huber", tolerance=0, max_iterations=60)
+    assert fit.scale == pytest.approx(plain.scale, rel=1e-3) and fit.scale > 0.1
+
+
+@pytest.mark.parametrize("level", [0, 5])
+def test_a_huge_outlier_does_not_blur_a_mostly_constant_label(level):
+    x, _ = regression(0, 500)
+    y = np.full(500, float(level))
+    y[:50], y[50] = 12, 1e20
+    np.testing.assert_allclose(Arrays(x, y).fit(loss="huber").theta, [level, 0, 0, 0], atol=1e-9)
