@@ -146,18 +146,30 @@ class Moments:
 
     def packed(self) -> Floats:
         """Full moments as one vector each: the fields in order, then scatter's upper triangle."""
-        rows, columns = np.triu_indices(self.origin.shape[-1])
         totals = np.stack(self.arrays[:3], -1)
-        return np.concatenate([totals, *self.arrays[3:6], self.scatter[..., rows, columns]], -1)
+        return np.concatenate([totals, *self.arrays[3:6], triangle(self.scatter)], -1)
 
     @classmethod
     def unpacked(cls, packed: Floats, k: int) -> Self:
-        rows, columns = np.triu_indices(k)
-        origin, offset, magnitude, triangle = np.split(packed[..., 3:], [k, 2 * k, 3 * k], -1)
-        scatter = np.empty((*packed.shape[:-1], k, k))
-        scatter[..., rows, columns] = scatter[..., columns, rows] = triangle
+        origin, offset, magnitude, upper = np.split(packed[..., 3:], [k, 2 * k, 3 * k], -1)
         count, weight, squares = (np.asarray(packed[..., i]) for i in range(3))
-        return cls(count, weight, squares, origin, offset, magnitude, scatter)
+        return cls(count, weight, squares, origin, offset, magnitude, symmetric(upper, k))
+
+
+def triangle(matrix: Floats) -> Floats:
+    """The upper triangle, row after row."""
+    return matrix[..., _upper(matrix.shape[-1])]
+
+
+def symmetric(upper: Floats, k: int) -> Floats:
+    """The k × k matrix of which `upper` is the `triangle`."""
+    matrix, places = np.empty((*upper.shape[:-1], k, k)), _upper(k)
+    matrix[..., places] = matrix.swapaxes(-1, -2)[..., places] = upper
+    return matrix
+
+
+def _upper(k: int) -> Mask:
+    return ~np.tri(k, k, -1, bool)
 
 
 def _outer(a: Floats, b: Floats, full: bool) -> Floats:

@@ -57,6 +57,12 @@ def added(a: Floats, b: Floats, k: int) -> Floats:
     return (Moments.unpacked(a, k) + Moments.unpacked(b, k)).packed()
 
 
+def blocks_by(block: Block, groups: Indices, size: int) -> Iterator[Block]:
+    """The rows of each of groups 0 to size − 1."""
+    order = np.argsort(groups, kind="stable")
+    return map(block.where, np.split(order, np.bincount(groups, minlength=size).cumsum()[:-1]))
+
+
 def moments_by(block: Block, groups: Indices, size: int) -> Iterator[tuple[slice, Floats]]:
     """Packed moments for groups 0 to size − 1, a bounded stack at a time."""
     k = len(block.lag)
@@ -69,9 +75,7 @@ def moments_by(block: Block, groups: Indices, size: int) -> Iterator[tuple[slice
             part, own = block.where(inside), groups[inside] - start
         # A matrix product per group has a fixed cost; a sum per pair of columns has one per row.
         if count * 50_000 < len(own) * (k * k - 20):
-            order = np.argsort(own, kind="stable")
-            members = np.split(order, np.bincount(own, minlength=count).cumsum()[:-1])
-            yield span, np.stack([part.where(rows).moments().packed() for rows in members])
+            yield span, np.stack([rows.moments().packed() for rows in blocks_by(part, own, count)])
         else:
             rows = _GroupedRows(np.ascontiguousarray(part.matrix().T), part.weight, own, count)
             origin = (
@@ -106,6 +110,8 @@ class GroupFits:
     errors: Floats
     r2: Floats
     mean_square: Floats
+    count: Floats
+    weight: Floats
 
 
 def fit_stack(moments: Moments, design: Design, settings: Settings) -> GroupFits:
@@ -151,4 +157,6 @@ def fit_stack(moments: Moments, design: Design, settings: Settings) -> GroupFits
         np.where(unknown | ~inferable[:, None], np.nan, errors),
         r2,
         square,
+        moments.count,
+        moments.weight,
     )

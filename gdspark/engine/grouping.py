@@ -13,11 +13,13 @@ from pyspark.sql import types as T
 
 from gdspark.core.design import Design
 from gdspark.core.moments import Moments
+from gdspark.core.pieces import has_many_levels
 from gdspark.core.settings import Settings
 from gdspark.core.summary import Summary, row_counts
 from gdspark.engine import plans, transport
 from gdspark.engine.decoding import Decoder
 from gdspark.engine.group_tasks import FIT_COLUMNS, MOMENTS_COLUMNS, MergeByKey, SumByKey
+from gdspark.engine.piece_tasks import PIECE_COLUMNS, MergePieces, SumPieces
 
 
 def keys_of(frame: DataFrame) -> tuple[str, ...]:
@@ -28,8 +30,10 @@ def partial_moments(frame: DataFrame, design: Design) -> DataFrame:
     """From `data.columns.finished`. A key may have several rows, until `merged`."""
     keys = keys_of(frame)
     frame = frame.selectExpr(*keys, *Decoder(design).selection())
-    schema = _schema(frame, keys, MOMENTS_COLUMNS)
-    return transport.reduced(frame, design, SumByKey(design, keys), schema)
+    task, columns = (
+        (SumPieces, PIECE_COLUMNS) if has_many_levels(design) else (SumByKey, MOMENTS_COLUMNS)
+    )
+    return transport.reduced(frame, design, task(design, keys), _schema(frame, keys, columns))
 
 
 def merged(
@@ -41,7 +45,8 @@ def merged(
     """One row a key: its moments, or with `settings` its fit."""
     keys = keys_of(partial)
     columns = FIT_COLUMNS if settings else MOMENTS_COLUMNS
-    task = MergeByKey(design, keys, layouts, settings)
+    merge = MergePieces if has_many_levels(design) else MergeByKey
+    task = merge(design, keys, layouts, settings)
     # A cached plan keeps all 200 default partitions, and each would be a Python task.
     count: list[Any] = [int(plans.cores(partial))] if plans.is_local(partial) else []
     ordered = partial.repartition(*count, *keys).sortWithinPartitions(*keys)

@@ -7,14 +7,14 @@ import pytest
 from gdspark.core import stacks
 from gdspark.core.design import Design, Feature
 from gdspark.core.moments import Moments
-from gdspark.engine import group_tasks
+from gdspark.engine import group_tasks, keyed_rows
 
 DESIGN = Design("y", (Feature("x"),))
 
 
 @pytest.mark.parametrize(("stack", "one_row_a_key"), [(100, True), (5, False)])
 def test_moments_carry_over_from_chunk_to_chunk(monkeypatch, stack, one_row_a_key):
-    monkeypatch.setattr(group_tasks, "CHUNK_BYTES", 1)
+    monkeypatch.setattr(keyed_rows, "CHUNK_BYTES", 1)
     monkeypatch.setattr(stacks, "STACK_ENTRIES", 4 * stack)
     random = np.random.default_rng(0)
     keys, values = random.integers(0, 12, 300), random.normal(size=(300, 2)) + 1e6
