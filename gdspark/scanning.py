@@ -39,7 +39,8 @@ def scanning(df: DataFrame, label: str, features: Names, settings: Settings) -> 
             frame = plans.cached(frame, cleanup)
         # A wide design has no moments to iterate on, so its rows are always read again.
         keep = (design.wide or not settings.one_pass) if settings.cache is None else settings.cache
-        reading = replace(reading, costly=costly and not hold)
+        held = hold and plans.is_classic(df)
+        reading = replace(reading, costly=costly and not hold, whole=reading.whole or held)
         many = settings.many_passes and not costly
         scanner = Scanner(frame, design, cleanup, reading, keep=keep, many=many)
         scanner.passes += bool(settings.categorical)

@@ -44,11 +44,11 @@ def test_a_fit_that_must_be_exact_has_an_rmse_of_zero(x, y):
 
 def test_groups_and_cross_validation(spark):
     df = spark.range(0, 2000, 1, 2).selectExpr("id % 2 AS g", "randn(1) AS x", "randn(9) AS e")
-    df = df.selectExpr("g", "x", "IF(g = 0, 3e6, 3) * x + e AS y")
+    df = df.selectExpr("g", "x", "IF(g = 0, 3e7, 3) * x + e AS y")
     model = gdspark.fit_groups(df, "y", "x", by="g")
     close, ordinary = model.table.orderBy("g").collect()
     assert (close.status, close.rmse, close.standard_errors["x"]) == ("ok", None, None)
-    assert close.coefficients["x"] == pytest.approx(3e6)
+    assert close.coefficients["x"] == pytest.approx(3e7)
     assert model.overview.metrics["rmse"] == pytest.approx(ordinary.rmse) == pytest.approx(1, 0.1)
     assert NO_FIGURE in model.summary()
     model.unpersist()

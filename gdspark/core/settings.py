@@ -68,7 +68,8 @@ class Settings:
             value = getattr(self, f.name)
             if get_origin(f.type) is Literal and value not in get_args(f.type):
                 raise SettingsError(f"{f.name} is {value!r}; use one of {get_args(f.type)}.")
-            if f.type in (bool, bool | None) and not isinstance(value, f.type):
+            is_switch = isinstance(value, bool) or value is f.default
+            if f.type in (bool, bool | None) and not is_switch:
                 raise SettingsError(f"{f.name} is {value!r}; use true or false.")
         ranges: tuple[tuple[str, Callable[[Any], bool], str], ...] = (
             ("learning_rate", lambda v: v > 0, "a number above 0"),

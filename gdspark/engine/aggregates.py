@@ -141,7 +141,9 @@ class SqlPasses:
 
     def __init__(self, frame: DataFrame, design: Design, reading: plans.Reading) -> None:
         frame = frame if reading.costly else plans.planned_once(frame)
-        self._costly, self._one_task, self._literals = reading.costly, reading.small, False
+        self._one_task, self._literals = reading.small, False
+        # One task would also do the whole scan, however few rows a filter leaves of it.
+        self._rows_show_cost = not reading.costly and (reading.small or reading.whole)
         described = [*design.features, *map(Feature, design.columns[len(design.features) :])]
         slots: list[str] = []
         self._gaps = []
@@ -167,7 +169,7 @@ class SqlPasses:
         )
         tally += [f"sum(IF({gap}, 1D, 0D))" for gap in self._gaps]
         sums = self._run(rows, products(rows) | {"tally": tally})
-        self._one_task = not self._costly and sums["tally"][0] <= ONE_TASK_ROWS
+        self._one_task = self._rows_show_cost and sums["tally"][0] <= ONE_TASK_ROWS
         self._literals = sums["count"] >= LITERAL_ROWS * plans.cores(self._frame)
         sums["tally"][0] -= sums["count"] + sums["tally"][1]
         self._skips = bool(sums["tally"].any())

@@ -19,7 +19,7 @@ from pyspark.sql import DataFrame
 
 from gdspark.core.design import Design, Floats
 from gdspark.core.formulas import Formula, Sums, TransformedProducts
-from gdspark.engine import plans, tasks, transport
+from gdspark.engine import parcels, plans, tasks, transport
 from gdspark.engine.decoding import Decoded, Decoder
 
 if TYPE_CHECKING:
@@ -85,29 +85,39 @@ class FrameBlocks:
 
 class ResidentBlocks:
     """Decodes once. With a local master the blocks then wait in files, which the page cache
-    serves several times faster than Spark's own cache, which a cluster uses.
+    serves several times faster than Spark's own cache, which a cluster or a full disk uses.
     """
 
     def __init__(self, frame: DataFrame, decoder: Decoder, keep: bool, cleanup: ExitStack) -> None:
         self._context = context = frame.sparkSession.sparkContext
+        self._frame, self._cleanup = frame, cleanup
         self._folder: Path | None = None
+        self._written = False
         self._blocks = transport.batches(frame, decoder.design).map(decoder)
         encrypted = context.getConf().get("spark.io.encryption.enabled", "false").lower() == "true"
-        if keep and plans.is_local(frame) and not encrypted:
+        local = plans.is_local(frame) and not encrypted
+        if keep and local and tasks.has_room(Path(str(context._temp_dir))):
             self._folder = Path(tempfile.mkdtemp(prefix="gdspark-", dir=context._temp_dir))
             cleanup.callback(shutil.rmtree, self._folder, ignore_errors=True)
         elif keep:
-            cleanup.callback(self._blocks.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
+            self._keep_in_spark()
 
     def run(self, task: tasks.Task, arrivals: int) -> list[Sums]:
-        partial = self._source().mapPartitions(lambda blocks: [tasks.over(task, blocks)])
+        partial = self._source().mapPartitionsWithIndex(
+            lambda i, blocks: parcels.packed(tasks.over(task, blocks), i)
+        )
         while (count := partial.getNumPartitions()) > arrivals:
             count = max(math.ceil(count / FAN_IN), arrivals)
-            keyed = partial.mapPartitionsWithIndex(lambda i, parts: ((i, p) for p in parts if p))
-            partial = keyed.partitionBy(count, int).mapPartitions(
-                lambda pairs: [tasks.merge_all(part for _, part in pairs)]
+            gathered = partial.keyBy(lambda parcel: parcel.sender).partitionBy(count, int).values()
+            partial = gathered.mapPartitionsWithIndex(
+                lambda i, parts: parcels.packed(tasks.merge_all(parcels.unpacked(parts)), i)
             )
-        return partial.collect()
+        with plans.in_session(self._frame):
+            return list(parcels.unpacked(partial.collect()))
+
+    def _keep_in_spark(self) -> None:
+        self._folder = None
+        self._cleanup.callback(self._blocks.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
 
     def _source(self) -> "RDD[Decoded]":
         if self._folder is None:
@@ -120,4 +130,10 @@ class ResidentBlocks:
             return nothing.mapPartitionsWithIndex(
                 lambda i, end: chain(tasks.restored(paths[i]), end)
             )
+        if self._written:
+            # The disk ran short during the first pass.
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self._keep_in_spark()
+            return self._blocks
+        self._written = True
         return self._blocks.mapPartitionsWithIndex(lambda i, blocks: tasks.stored(blocks, paths[i]))

@@ -4,8 +4,8 @@ import logging
 import re
 import shutil
 import sys
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,15 +19,20 @@ _CHEAP_NODE = re.compile(
     r"[ :+-]*(Project|Filter|Range|LocalRelation|InMemoryRelation|Union"
     r"|Relation .*\b(parquet|orc)$)"
 )
+_FILTER = re.compile(r"^[ :+-]*Filter ", re.MULTILINE)
 SMALL_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class Reading:
-    """`costly`: more than a scan of columnar files or of a cache. `small`: one task's work."""
+    """`costly`: more than a scan of columnar files or of a cache. `small`: one task's work.
+
+    `whole`: no filter drops rows from the scan, so their count shows what it costs.
+    """
 
     costly: bool
     small: bool
+    whole: bool = False
 
 
 def is_classic(df: DataFrame) -> bool:
@@ -65,7 +70,8 @@ def reading(df: DataFrame) -> Reading:
         return Reading(costly=True, small=False)
     size, files = int(str(plan.stats().sizeInBytes())), 0 if cached else len(df._jdf.inputFiles())
     scattered = files > 32 and size < files * SMALL_BYTES
-    return Reading(costly=scattered, small=not scattered and size < SMALL_BYTES)
+    small = not scattered and size < SMALL_BYTES
+    return Reading(costly=scattered, small=small, whole=not _FILTER.search(text))
 
 
 def cached(frame: DataFrame, cleanup: ExitStack) -> DataFrame:
@@ -90,6 +96,30 @@ def with_settings(frame: DataFrame, settings: Mapping[str, str]) -> DataFrame:
     for key, value in settings.items():
         copy.conf().set(key, value)
     return of_plan(frame, copy, frame._jdf.queryExecution().analyzed())
+
+
+@contextmanager
+def in_session(frame: DataFrame) -> Iterator[None]:
+    """Have the RDD work of this thread follow the settings of `frame`'s classic session.
+
+    Spark does this itself only for a DataFrame's own actions. An RDD's tasks would otherwise
+    parse times, for one, by the defaults, and leave the result in any cache that they fill.
+    """
+    context, session = frame.sparkSession.sparkContext, frame._jdf.sparkSession()
+    jvm: Any = frame.sparkSession._jvm
+    sessions = jvm.org.apache.spark.sql.SparkSession
+    settings = jvm.scala.collection.JavaConverters.mapAsJavaMap(session.conf().getAll())
+    keys = [key for key in settings if key.startswith("spark")]
+    active, before = sessions.getActiveSession(), {k: context.getLocalProperty(k) for k in keys}
+    try:
+        sessions.setActiveSession(session)
+        for key in keys:
+            context.setLocalProperty(key, settings[key])
+        yield
+    finally:
+        for key, value in before.items():
+            context.setLocalProperty(key, value)  # type: ignore[arg-type]
+        sessions.setActiveSession(active.get() if active.isDefined() else None)
 
 
 def of_plan(like: DataFrame, session: Any, plan: Any) -> DataFrame:

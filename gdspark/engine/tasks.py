@@ -77,12 +77,16 @@ def _freeze_modules() -> None:
     gc.freeze()
 
 
+def has_room(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free > SPARE_BYTES
+
+
 def stored(blocks: Iterable[Decoded], path: Path) -> Iterator[Decoded]:
     """Pass the blocks on, and leave them at `path` if they all fit."""
     partial, fits = path.with_suffix(".partial"), True
     with partial.open("wb") as file:
         for block in blocks:
-            if fits := fits and shutil.disk_usage(path.parent).free > SPARE_BYTES:
+            if fits := fits and has_room(path.parent):
                 _dump(block, file)
             else:
                 file.truncate(0)

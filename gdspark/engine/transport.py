@@ -21,13 +21,17 @@ MESSAGE_BYTES = 2**14
 
 
 def batches(frame: DataFrame, design: Design) -> "RDD[pa.RecordBatch]":
-    """For a classic session. Narrow rows arrive three times as fast as through `mapInArrow`."""
+    """For a classic session. Narrow rows arrive three times as fast as through `mapInArrow`.
+
+    Run its jobs within `plans.in_session`, or as part of a DataFrame.
+    """
     # A client that has only Spark Connect has no RDD to import.
     from pyspark import RDD
 
     context, schema = frame.sparkSession.sparkContext, pa.schema(map(_field, frame.schema.fields))
     tuned = plans.with_settings(frame, _settings(design))
-    data: RDD[bytes] = RDD(tuned._jdf.toArrowBatchRdd().toJavaRDD(), context, NoOpSerializer())
+    with plans.in_session(tuned):
+        data: RDD[bytes] = RDD(tuned._jdf.toArrowBatchRdd().toJavaRDD(), context, NoOpSerializer())
     if plans.is_local(frame):
         # Each task costs a Python start-up and a set of partial sums.
         data = data.coalesce(context.defaultParallelism)
