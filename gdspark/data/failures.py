@@ -7,15 +7,34 @@ from contextlib import contextmanager
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
-from gdspark.core.messages import root_cause
+from gdspark.core.messages import redacted, root_cause
 from gdspark.core.sql import REFUSAL_END, REFUSAL_START
-from gdspark.errors import InputError
+from gdspark.errors import InputError, StorageError
 
 # A failure that prints its query plan shows refusals that never ran, with `left(` still in them.
 _REFUSAL = re.compile(
     rf"{REFUSAL_START}((?:(?!{REFUSAL_START}|left\(coalesce\().)*?){REFUSAL_END}", re.DOTALL
 )
 _FILE = re.compile(r"(?:reading file|CSV file:|footer for file:?) (?:\w+\{path=)?([^\s;]+?)[.;]?\s")
+# Spark 4 wraps any failure to read as FAILED_READ_FILE, so the cause beneath it decides.
+_OUTAGE = re.compile(
+    r"\b(?:SocketTimeout|Connect|ConnectTimeout|ConnectionPoolTimeout|ConnectionClosed|Socket"
+    r"|UnknownHost|NoRouteToHost|NoHttpResponse|BlockMissing|Standby|SafeMode|Retriable"
+    r"|ApiCallTimeout|AWSApiCallTimeout|AWSServiceThrottled|AWSNoResponse|AWSStatus500)Exception\b"
+    r"|(?:Exception|Error): [^\n]*(?:Unable to execute HTTP request|Status Code: (?:429|50[0234])"
+    r"|Connection reset by peer|Input/output error|Stale file handle)"
+)
+_READING = re.compile(r"FAILED_READ_FILE|error while reading file|org\.apache\.hadoop\.(?:fs|hdfs)")
+_NO_ROOM = re.compile(
+    r"(?:Exception|Error): [^\n]*(?:No space left on device|Disk quota exceeded|File too large)"
+    r"|QuotaExceededException"
+)
+_WRITING = re.compile(
+    r"TASK_WRITE_FAILED|FileFormatWriter|InsertIntoHadoopFsRelationCommand|OutputCommitter"
+)
+_FILE_SYSTEM = re.compile(
+    r"\bjava\.(?:io|nio\.file)\.\w+Exception|\borg\.apache\.hadoop\.[\w.]+(?:Exception|Error)\b"
+)
 # What Spark says, and what to say instead. {file} is the file, {cause} Spark's deepest message.
 _BAD_FILES = {
     r"CSV header does not conform|Number of column in CSV header": (
@@ -45,7 +64,8 @@ _BAD_FILES = {
 
 @contextmanager
 def translated() -> Iterator[None]:
-    """Raise InputError where a job failed on a `sql.refusal` or on a bad file.
+    """Raise InputError where a job failed on a `sql.refusal` or on a bad file, and StorageError
+    where storage failed it, which is worth a retry.
 
     Other failures pass through.
     """
@@ -55,16 +75,28 @@ def translated() -> Iterator[None]:
         trace = _trace(error)
         if found := _REFUSAL.search(trace):
             raise InputError(found[1]) from None
+        if _NO_ROOM.search(trace):
+            message = f"Spark cannot write ({_cause(error)}). Make room, and run the job again."
+            raise StorageError(message) from None
+        if _OUTAGE.search(trace) and _READING.search(trace):
+            raise StorageError(
+                f"Storage did not answer ({_cause(error)}). Run the job again, and if that fails "
+                "check the address."
+            ) from None
+        file = redacted(found[1]) if (found := _FILE.search(trace)) else "the input"
         for symptom, message in _BAD_FILES.items():
             if re.search(symptom, trace):
-                file = found[1] if (found := _FILE.search(trace)) else "the input"
                 raise InputError(message.format(file=file, cause=_cause(error))) from None
+        if _WRITING.search(trace) and _FILE_SYSTEM.search(_deepest(trace)):
+            message = f"Spark cannot write ({_cause(error)}). Check the output, and run it again."
+            raise StorageError(message) from None
         raise
 
 
 @contextmanager
 def opening(what: str) -> Iterator[None]:
-    """Like `translated`, for opening an input: there, any failure of Spark's concerns the input."""
+    """Like `translated`, for opening an input: there, any other failure concerns the input."""
+    what = redacted(what)
     try:
         with translated():
             yield
@@ -84,6 +116,11 @@ def _trace(error: Exception) -> str:
     """The message with its Java causes, which PySpark's own exceptions keep out of `str`."""
     stack = getattr(error, "getStackTrace", lambda: None)() or getattr(error, "_stackTrace", None)
     return f"{error}\n{stack or getattr(error, 'stackTrace', '')}"
+
+
+def _deepest(trace: str) -> str:
+    """The heading of the last cause, or of the exception itself if it has none."""
+    return trace.rpartition("Caused by: ")[2].partition("\n\tat ")[0]
 
 
 def _cause(error: Exception) -> str:
