@@ -5,7 +5,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Mapping, Sequence
-from contextlib import closing, nullcontext, redirect_stdout, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,35 +16,54 @@ from gdspark.app.options import Logging
 from gdspark.app.outcomes import Status, explain
 from gdspark.app.record import RECORD, Run
 from gdspark.app.session import Session
+from gdspark.core import secrets
 from gdspark.data.source import Source
-from gdspark.errors import GdsparkError, SettingsError, StorageError
+from gdspark.errors import SettingsError, StorageError
 from gdspark.storage import predictions
 from gdspark.storage.files import LocalLocation, Location
 
+_SQL_SETTINGS = ("filter", "derive")
 _ALWAYS_PRELOADED = ("pandas", "pyarrow")
 _PLOTS_PRELOADED = ("scipy.special", "matplotlib.figure", "jinja2")
 
 
 def run(arguments: Sequence[str] | None = None) -> None:
     """Run as a process. Success returns normally, since some platforms fail any `sys.exit`."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    previous = signal.signal(signal.SIGTERM, _interrupt)
     try:
-        with redirect_stdout(logs.Output()):
-            status = main(sys.argv[1:] if arguments is None else arguments)
+        status = main(sys.argv[1:] if arguments is None else arguments)
     finally:
         signal.signal(signal.SIGTERM, previous)
     if status:
         sys.exit(status)
 
 
+def _interrupt(*_: object) -> None:
+    # A supervisor may signal the process and then its group. The second must not stop the record.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code."""
-    try:
-        command, values, unknown = flags.parse(arguments)
-    except SettingsError as error:
-        return _complain(error, verbose=False)[0]
-    with closing(Session(command.name, verbose=bool(values.get("verbose")))) as session:
-        return _attempt(command, values, unknown, session)
+    with logs.hiding_secrets():
+        try:
+            secrets.known().learn(arguments)
+            command, values, unknown = flags.parse(arguments)
+            _learn_secrets(values)
+            with closing(Session(command.name, verbose=bool(values.get("verbose")))) as session:
+                return _attempt(command, values, unknown, session)
+        except (Exception, KeyboardInterrupt) as error:
+            return _complain(error, verbose=False)[0]
+
+
+def _learn_secrets(values: Mapping[str, Any]) -> None:
+    sql: list[str] = []
+    others: list[str] = []
+    for key, value in values.items():
+        texts = map(str, value if isinstance(value, list | tuple) else [value])
+        (sql if key in _SQL_SETTINGS else others).extend(texts)
+    secrets.known().learn(others, sql)
 
 
 def _attempt(command: Command, values: dict[str, Any], unknown: list[str], session: Session) -> int:
@@ -55,6 +74,7 @@ def _attempt(command: Command, values: dict[str, Any], unknown: list[str], sessi
         if "config" in values:
             file = _config_file(values.pop("config"), session)
             run.settings = overlay(read_config(file, command), values)
+            _learn_secrets(run.settings)
         flags.refuse_unknown(command, unknown)
         job = Job.of(command, run.settings)
         run.settings = job.effective
@@ -63,8 +83,7 @@ def _attempt(command: Command, values: dict[str, Any], unknown: list[str], sessi
         if record is not None:
             # Finds an output that cannot be written before any work is done.
             run.save(record, None)
-        quietly = nullcontext() if session.verbose else logs.hiding_traces()
-        with logs.showing_notes(), quietly, run.cleanup:
+        with logs.showing_notes(), logs.hiding_traces(), run.cleanup:
             reason = pkgutil.resolve_name(command.entry)(session.get(), job, run)
     except (Exception, KeyboardInterrupt) as error:
         status, reason = _complain(error, session.verbose)
@@ -74,9 +93,9 @@ def _attempt(command: Command, values: dict[str, Any], unknown: list[str], sessi
     for file in filter(None, (run.draft_record, record)):
         try:
             run.save(file, status, reason)
-        except GdsparkError as error:
+        except Exception as error:
             if status is not Status.STORAGE_FAILED:
-                print(f"gdspark: warning: {error}", file=sys.stderr)
+                print(f"gdspark: warning: {explain(error)}", file=sys.stderr)
     return int(status)
 
 
@@ -112,6 +131,7 @@ def _record_file(command: Command, values: Mapping[str, Any], session: Session) 
 def _complain(error: BaseException, verbose: bool) -> tuple[Status, str]:
     failure = explain(error)
     if verbose:
-        traceback.print_exception(error)
+        # In one piece, since a secret may span lines.
+        print("".join(traceback.format_exception(error)), end="", file=sys.stderr)
     print(f"gdspark: {failure.reason}", file=sys.stderr)
     return failure.status, failure.reason

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from gdspark import errors
-from gdspark.core.messages import redacted, root_cause
+from gdspark.core.messages import root_cause, scrubbed
 
 # Spark's own classes of error for rows that the user's SQL cannot compute with.
 _BAD_DATA = re.compile(r"\[(?:CAST_|CANNOT_PARSE_|INVALID_ARRAY_INDEX|\w*_BY_ZERO|\w*_OVERFLOW)")
@@ -48,13 +48,13 @@ class Failure(errors.GdsparkError):
 
 
 def explain(error: BaseException) -> Failure:
-    if isinstance(error, KeyboardInterrupt):
+    if _was_interrupted(error):
         return Failure(Status.INTERRUPTED, "Interrupted. It is safe to run the job again.")
     if isinstance(error, Failure):
-        return error
+        return Failure(error.status, scrubbed(error.reason))
     for kind, status in _STATUSES:
         if isinstance(error, kind):
-            return Failure(status, redacted(str(error)))
+            return Failure(status, scrubbed(str(error)))
     if _is_from_spark(error):
         from pyspark.errors import AnalysisException
 
@@ -64,6 +64,13 @@ def explain(error: BaseException) -> Failure:
         return Failure(Status.SPARK_FAILED, reason)
     reason = f"Unexpected {type(error).__name__}: {root_cause(error)} (--verbose shows where)"
     return Failure(Status.INTERNAL_ERROR, reason)
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    """A signal to the process group ends the JVM too, so tidying up may fail in its turn."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
 
 
 def _is_from_spark(error: BaseException) -> bool:

@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from gdspark.app.outcomes import Status
-from gdspark.core.messages import redacted
+from gdspark.core.messages import redacted, scrubbed
 from gdspark.storage.locations import Location
 
 RECORD = "run.json"
@@ -47,7 +47,7 @@ class Run:
             "command": self.command,
             "status": "running" if status is None else status.name.lower(),
             "exit_code": status,
-            "reason": reason,
+            "reason": scrubbed(reason),
             "started": self.started.isoformat(timespec="seconds"),
             **self.details,
             "counts": self.counts,

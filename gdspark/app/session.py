@@ -8,9 +8,12 @@ import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from gdspark.app import logs
+from gdspark.app.memory import heap
 from gdspark.app.outcomes import Failure, Status
 from gdspark.storage.locations import Location, active_session, locate, scheme
 
@@ -26,6 +29,8 @@ _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
+    # Spark would list each of a thousand folders in a task of its own.
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "32",
     # There is one session, so it needs no class loader of its own.
     "spark.sql.artifact.isolation.enabled": "false",
 }
@@ -69,7 +74,9 @@ class Session:
 
     def close(self) -> None:
         if self._made is not None:
-            self._made.stop()
+            # The JVM may be gone already, and the run's outcome is settled.
+            with suppress(Exception), logs.hiding_traces():
+                self._made.stop()
 
     def _make(self, imports: threading.Thread) -> SparkSession:
         from pyspark import SparkConf
@@ -105,7 +112,7 @@ class Session:
 
 
 def _start_jvm(verbose: bool) -> None:
-    """Under spark-submit this only connects. Otherwise the JVM's output is kept off the screen."""
+    """Under spark-submit this only connects. Otherwise the JVM never writes to the screen."""
     from pyspark import SparkContext
     from pyspark.errors import PySparkRuntimeError
     from pyspark.java_gateway import launch_gateway
@@ -113,10 +120,13 @@ def _start_jvm(verbose: bool) -> None:
     if SparkContext._gateway is not None:
         return
     # Spark gives these the lowest rank, below every setting of the user's.
-    os.environ.setdefault("SPARK_DRIVER_MEMORY", _heap())
-    with tempfile.TemporaryFile("a+", errors="replace") as log:
+    os.environ.setdefault("SPARK_DRIVER_MEMORY", heap())
+    with (
+        tempfile.TemporaryFile("a+", errors="replace") as log,
+        logs.relayed() if verbose else nullcontext(log) as output,
+    ):
         try:
-            gateway = launch_gateway(popen_kwargs=None if verbose else {"stderr": log})  # type: ignore[no-untyped-call]
+            gateway = launch_gateway(popen_kwargs={"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
         except PySparkRuntimeError:
             log.seek(0)
             said = [line.strip() for line in log if not line.startswith(("\tat ", "WARNING"))]
@@ -126,11 +136,3 @@ def _start_jvm(verbose: bool) -> None:
                 "It needs Java 17 or later, on PATH or at JAVA_HOME.",
             ) from None
     SparkContext._ensure_initialized(gateway=gateway)
-
-
-def _heap() -> str:
-    """A quarter of the memory, from 1 to 8 GB: a local driver also does the executors' work."""
-    if not hasattr(os, "sysconf"):
-        return "2g"
-    gigabytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 30
-    return f"{min(max(gigabytes // 4, 1), 8)}g"

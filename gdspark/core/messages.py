@@ -2,11 +2,8 @@
 
 import re
 
-_USER_AND_PASSWORD = re.compile(r"(?<=://)[^\s/:@]*:(?!\d+/)[^\s@]*(?:@[^\s@/]*)*@")
-_SECRET_PARAMETER = re.compile(
-    r"([?&;][\w.-]*(?:secret|password|pwd|token|key|sig|signature|credential)=)[^\s&;'\"]+",
-    re.IGNORECASE,
-)
+from gdspark.core import secrets
+
 _JARGON = re.compile(
     r"^(?:(?:[a-z]\w*\.)+[\w$]*(?:Exception|Error): )?(?:\[[A-Z_.]+\] )?| SQLSTATE: .*"
 )
@@ -15,8 +12,13 @@ _PYTHON_EXCEPTION_LINE = re.compile(r"^[\w.]*Error: .*$", re.MULTILINE)
 
 
 def redacted(text: str) -> str:
-    """`text` without the passwords and tokens that a URI in it may carry."""
-    return _SECRET_PARAMETER.sub(r"\1***", _USER_AND_PASSWORD.sub("***@", text))
+    """`text` without the passwords and tokens of a URI, or the literals of the run's SQL."""
+    return secrets.known().redacted(text)
+
+
+def scrubbed(message: str) -> str:
+    """As `redacted`, for a message, which may also quote a secret by itself."""
+    return secrets.known().scrubbed(message)
 
 
 def root_cause(error: BaseException | str) -> str:
@@ -24,4 +26,4 @@ def root_cause(error: BaseException | str) -> str:
     trace = str(error).strip()
     causes = _PYTHON_EXCEPTION_LINE.findall(trace) or _EXCEPTION_LINE.findall(trace)
     line = causes[-1] if causes else trace.partition("\n")[0]
-    return redacted(_JARGON.sub("", line).rstrip("; ")) or type(error).__name__
+    return scrubbed(_JARGON.sub("", line).rstrip("; ")) or type(error).__name__

@@ -102,6 +102,26 @@ def test_a_terminal_gets_a_bar_and_sigterm_is_recorded(parquet, tmp_path):
     assert json.loads(record.read_text())["status"] == "interrupted"
 
 
+@pytest.mark.parametrize("more", [(), ("store", "--categorical", "store", "--cache", "--verbose")])
+def test_sigterm_to_the_whole_group_is_an_interruption(parquet, tmp_path, more):
+    words = ("train", "--input", parquet, *MODEL, *more, *ENDLESS, "--output", "model")
+    with started(*words, cwd=tmp_path) as process:
+        assert any(line.startswith("Iteration 4:") for line in process.stderr)
+        os.killpg(process.pid, signal.SIGTERM)
+        said = process.stderr.read()
+        assert process.wait(60) == 130, said
+    assert "Interrupted" in said and ("--verbose" in more or "Traceback" not in said), said
+    assert json.loads((tmp_path / "model" / "run.json").read_text())["status"] == "interrupted"
+
+
+def test_sparks_own_log_holds_no_secret(parquet, tmp_path):
+    failing = "raise_error(concat('opensesame', store)) IS NULL OR store = 'correct horse'"
+    words = ("train", "--input", parquet, *MODEL, "--filter", failing, "--output", "model")
+    code, out, err = finished(*words, "--verbose", cwd=tmp_path)
+    assert code == 8 and "ERROR Executor" in err and "Traceback" in err, err
+    assert "opensesame" not in out + err and "horse" not in out + err
+
+
 def test_a_killed_write_does_not_block_the_retry(command, model, table, parquet, tmp_path):
     scores = tmp_path / "scores"
     flags = ("--model", model, "--input", parquet, "--output", scores)
