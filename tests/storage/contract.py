@@ -16,7 +16,9 @@ def check_text_files(root):
     assert (root.names(), (root / "a b").names()) == (["a b", "z.txt"], [file.name])
 
     (root / "a b" / "[1]{2}%20").create(b"ab")
-    assert root.sizes() == {f"a b/{file.name}": 8, "a b/[1]{2}%20": 2, "z.txt": 1}
+    # Behind Spark Connect, each file is a folder with one part.
+    sizes = {path.partition("/part-")[0]: size for path, size in root.sizes().items()}
+    assert sizes == {f"a b/{file.name}": 8, "a b/[1]{2}%20": 2, "z.txt": 1}
     assert (root / "a b" / "[1]{2}%20").read() == b"ab"
 
     (root / "a b").delete()
