@@ -63,6 +63,8 @@ def objections(gates: Gates, found: Evidence) -> Iterator[str]:
     if gates.max_rmse is not None:
         yield from _of_holdout(gates, gates.max_rmse, found)
     if gates.max_worsening is not None and found.contest:
+        if found.holdout_rmse is None:
+            yield "The holdout RMSE is undefined, so --max-worsening cannot be judged."
         yield from _of_contest(gates, gates.max_worsening, found.contest)
     if gates.max_drift is not None:
         yield from _first(list(_of_drifts(gates.max_drift, found.drifts)))

@@ -1,13 +1,16 @@
 """How predictions are written and read back, and the one layout that a folder of them keeps."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import StringType, StructField, StructType
 
 from gdspark.core import sql
 from gdspark.data.failures import translated
-from gdspark.errors import InputError, SettingsError, StorageError
+from gdspark.errors import SettingsError, StorageError
 from gdspark.storage.files import Location
 from gdspark.storage.predictions import File
 
@@ -33,8 +36,7 @@ _READING: dict[str, dict[str, Any]] = {
     "csv": {"header": True, "escape": '"', "multiLine": True},
     "json": {"primitivesAsString": True, "mode": "FAILFAST"},
 }
-# The types that can hold every value of each type, or as good as: pandas has no other way with a
-# gap among integers.
+# The types that hold every value of each type.
 _WIDER = {
     "tinyint": ("smallint", "int", "bigint", "double"),
     "smallint": ("int", "bigint", "double"),
@@ -49,49 +51,54 @@ def opened(spark: SparkSession, files: Sequence[Location], format: str) -> DataF
     return reader.load([file.pattern for file in files])
 
 
-def conformed(types: dict[str, str], layout: DataFrame, format: str) -> list[str]:
-    """SQL for columns of these `types` in the order of `layout`, with null for any it alone has.
+def layout(spark: SparkSession, file: Location, format: str) -> StructType:
+    """A file's columns. In CSV and JSON they have no type but text."""
+    with translated():
+        if format != "json":
+            return opened(spark, [file], format).schema
+        # Spark's reader would sort the names, and scan the file to find them.
+        (first,) = spark.read.text(file.pattern).head(1)
+    return StructType([StructField(name, StringType()) for name in json.loads(first.value)])
+
+
+def folder_layout(spark: SparkSession, folder: Location, files: Sequence[File]) -> StructType:
+    """That of the latest of these files, which a new run follows."""
+    file = max(files, key=lambda file: (bool(file.parts), file.commit, file.size))
+    try:
+        return layout(spark, folder / file.name, file.format)
+    except ValueError as error:
+        raise StorageError(
+            f"{folder / file.name} is damaged ({error}). Delete gdspark.{file.day}.*, and score "
+            "that day again."
+        ) from None
+
+
+def conformed(frame: DataFrame, wanted: StructType) -> DataFrame:
+    """`frame` in the order of `wanted`, with null for any column that it lacks.
 
     A column that cannot be made to fit stays as it is, for `check_layout` to refuse.
     """
-    own = {name.lower(): name for name in types}
+    own = {name.lower(): (F.col(sql.name(name)), kind) for name, kind in frame.dtypes}
     values = []
-    for name, wanted in layout.dtypes:
-        found = own.pop(name.lower(), None)
-        value, kind = (sql.name(found), types[found]) if found else ("NULL", "void")
-        if kind == "void" or (format not in _READING and wanted in _WIDER.get(kind, ())):
-            value = f"CAST({value} AS {wanted})"
-        values.append(f"{value} AS {sql.name(name)}")
-    return [*values, *map(sql.name, own.values())]
+    for field in wanted:
+        value, kind = own.pop(field.name.lower(), (F.lit(None), "void"))
+        if kind == "void" or field.dataType.simpleString() in _WIDER.get(kind, ()):
+            value = value.cast(field.dataType)
+        values.append(value.alias(field.name))
+    return frame.select(*values, *(value for value, _ in own.values()))
 
 
-def layout_of(spark: SparkSession, folder: Location, files: Sequence[File]) -> DataFrame:
-    """The latest of these files, whose columns a new run follows."""
-    file = max(files, key=lambda file: (bool(file.parts), file.commit, file.size))
-    try:
-        with translated():
-            layout = opened(spark, [folder / file.name], file.format)
-            layout.columns  # noqa: B018 - Spark Connect looks at a file only when asked.
-    except InputError as error:
-        raise StorageError(
-            f"{error} Delete gdspark.{file.day}.*, and score that day again."
-        ) from None
-    return layout
-
-
-def check_layout(new: DataFrame, folder: Location, kept: Sequence[File]) -> None:
+def check_layout(new: StructType, wanted: StructType, folder: Location) -> None:
     """Readers take one file's columns for the whole folder's, and CSV's by position."""
-    mine, theirs = new.dtypes, layout_of(new.sparkSession, folder, kept).dtypes
-    if kept[0].format == "json":
-        mine, theirs = ([(name, "string") for name, _ in types] for types in (mine, theirs))
-    if mine == theirs:
+    mine, theirs = ({f.name: f.dataType.simpleString() for f in fields} for fields in (new, wanted))
+    if list(mine.items()) == list(theirs.items()):
         return
-    problem = "are in another order"
-    for name, kind in mine:
-        if name not in dict(theirs):
+    problem = "have their columns in another order"
+    for name, kind in mine.items():
+        if name not in theirs:
             problem = f"have no column {name!r}"
-        elif dict(theirs)[name] != kind:
-            problem = f"have {name!r} as {dict(theirs)[name]}, not {kind}"
+        elif theirs[name] != kind:
+            problem = f"have {name!r} as {theirs[name]}, not {kind}"
     raise SettingsError(
         f"The other days in {folder} {problem}, and the folder must read as one table. Nothing "
         "was replaced. Give the input the same columns, score every day again, or choose another "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from gdspark.groups import GroupModel
     from gdspark.model import Model
 
+log = logging.getLogger("gdspark")
 _NEW, _PUBLISHED = "gdspark_new", "gdspark_published"
 
 
@@ -74,11 +76,20 @@ def _with_holdout(
     holdout: DataFrame,
     rival: Model | GroupModel | None,
 ) -> Evidence:
-    scores = run.metrics["holdout"] = model.evaluate(holdout)
+    rival = None if gates.max_worsening is None else rival
+    try:
+        scores = run.metrics["holdout"] = model.evaluate(holdout)
+    except InputError:
+        coverage, contest = _compared(model, rival, holdout)
+        if coverage.unscored < coverage.labelled:
+            raise
+        # A quiet day's few rows may all fall on the other side.
+        log.warning("The holdout has no row that can be scored, so its figures are undefined.")
+        r2 = {**found.r2, "the holdout": None}
+        return replace(found, r2=r2, coverage=coverage, contest=contest)
     print(f"Holdout: {scores_line(scores)}")
     r2 = {**found.r2, "the holdout": scores["r2"]}
     found = replace(found, r2=r2, holdout_rmse=scores["rmse"])
-    rival = None if gates.max_worsening is None else rival
     if rival is None and (gates.max_rmse is None or not scores["rows_dropped"]):
         return found
     coverage, contest = _compared(model, rival, holdout)

@@ -62,10 +62,10 @@ def add_days(night: Night, uri: str) -> str:
     reasons, published = [], None
     try:
         period = store.period(start, end, new)
-        if night.task.empty or not period.unbiased().with_moments:
-            # There is nothing to judge.
+        judged = not night.task.empty and period.unbiased().with_moments
+        if training.accept_days or not judged:
             new.run.finish(new.record)
-        elif reason := _judged(night, new, period):
+        if judged and (reason := _judged(night, new, period)):
             reasons, published = [reason], period
     finally:
         with suppress(StorageError):
@@ -116,7 +116,7 @@ def _judged(night: Night, new: Source, period: Period) -> str | None:
     days = {day: count.rows for day, count in new.record.days.items() if count and count.total}
     evidence = measure(job, run, task, model, days)
     failure = judge(job, model, evidence)
-    if failure is None or training.accept_days:
+    if failure is None and not training.accept_days:
         new.run.finish(new.record)
     if failure is not None:
         outcome = _stored(new)
@@ -136,7 +136,7 @@ def _refreshed(night: Night, period: Period) -> str:
         print(f"These days change the model as of {as_of}, which is fitted again.")
     # run.json goes on describing the run's own version, if it has one.
     if "version" in run.details:
-        run = replace(run, details=dict(run.details), counts={}, metrics={})
+        run = replace(run, details=run.details | {"version": None}, counts={}, metrics={})
     task = replace(task, as_of=as_of, rival=rival_of(job, task.root, as_of))
     try:
         model = replace(night, run=run, task=task).fit(period)

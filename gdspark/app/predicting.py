@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pyspark.sql import Observation
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from gdspark.app import layouts
 from gdspark.app.options import Predictions, Rows
@@ -50,14 +51,10 @@ def predict(spark: SparkSession, job: Job, run: Run) -> str:
 
     with run.timed("write"), predictions.staging(output) as folder:
         predictions.check_run(output, window, format, table.frame.inputFiles())
-        columns = [*map(sql.name, [*types, wanted.prediction_column])]
-        if others := [f for f in predictions.files(output) if not window.covers(f.day) and f.size]:
-            layout = layouts.layout_of(spark, output, others)
-            columns = layouts.conformed(
-                types | {wanted.prediction_column: "double"}, layout, format
-            )
+        others = [f for f in predictions.files(output) if not window.covers(f.day) and f.size]
+        layout = layouts.folder_layout(spark, output, others) if others else StructType()
         scored = model.predict(frame, output=_PREDICTION)
-        run.counts |= _write(scored, folder, format, wanted.prediction_column, columns, window)
+        run.counts |= _write(scored, folder, format, wanted.prediction_column, layout, window)
         count, nulls = run.counts["rows"], run.counts["null_predictions"]
         _check_counts(count, nulls, wanted.max_null)
         staged = _staged(spark, folder, format, count)
@@ -79,7 +76,7 @@ def _write(
     folder: Location,
     format: str,
     prediction: str,
-    columns: list[str],
+    layout: StructType,
     window: predictions.Window,
 ) -> dict[str, int]:
     counts = Observation()
@@ -88,8 +85,9 @@ def _write(
     frame = scored.observe(counts, F.expr("count(1)").alias("rows"), nulls).selectExpr(
         f"{ORIGINAL}.*", f"{_PREDICTION} AS {sql.name(prediction)}", *day
     )
-    writer = frame.selectExpr(*columns, *[DAY] * window.dated).write
-    writer = writer.format(format).options(**layouts.WRITING[format])
+    writer = (
+        layouts.conformed(frame, layout).write.format(format).options(**layouts.WRITING[format])
+    )
     with translated():
         (writer.partitionBy(DAY) if window.dated else writer).save(folder.uri)
     return dict(counts.get)

@@ -8,7 +8,7 @@ from functools import reduce
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from gdspark.app.layouts import check_layout, opened
+from gdspark.app.layouts import check_layout, folder_layout, layout, opened
 from gdspark.core import sql
 from gdspark.data.failures import translated
 from gdspark.errors import InputError, SettingsError
@@ -50,8 +50,8 @@ class Replacement:
 
     def __call__(self, replaced: Sequence[File], kept: Sequence[File]) -> None:
         if kept:
-            new = opened(self.spark, [self.staged.folder / self.staged.parts[0].path], self.format)
-            check_layout(new, self.folder, kept)
+            new = layout(self.spark, self.staged.folder / self.staged.parts[0].path, self.format)
+            check_layout(new, folder_layout(self.spark, self.folder, kept), self.folder)
         self.changes, self.files = [], len(replaced)
         try:
             with translated():

@@ -73,7 +73,8 @@ def told_apart(frame: DataFrame, column: str) -> DataFrame:
     if plans.is_local(frame):
         # A cached plan would keep all 200 default partitions.
         frame = frame.repartition(int(plans.cores(frame)), column)
-    number = f"row_number() OVER (PARTITION BY {column} ORDER BY {column})"
+    # With a constant order there is one key to sort by, which Spark does by radix.
+    number = f"row_number() OVER (PARTITION BY {column} ORDER BY true)"
     others = (sql.name(name) for name in frame.columns if name != column)
     return frame.selectExpr(*others, f"xxhash64({column}, {number}) AS {column}")
 

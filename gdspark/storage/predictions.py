@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 from gdspark.core.globs import hidden
-from gdspark.errors import GdsparkError, SettingsError, StorageError
+from gdspark.errors import SettingsError, StorageError
 from gdspark.storage import commits
 from gdspark.storage.files import Location
 from gdspark.storage.staging import UNDATED, WHOLE, Staged
@@ -163,7 +163,8 @@ def commit(
         try:
             _check_whole(folder, kept)
             judge(replaced, kept)
-        except GdsparkError:
+        except Exception:
+            # Another run's commit may have taken files from under the judge.
             if commits.latest(folder) == last:
                 raise
             continue

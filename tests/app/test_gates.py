@@ -45,7 +45,7 @@ def test_each_gate_at_its_boundary(gate, passes, fails, said):
 
 def test_an_undefined_figure_fails_its_gate():
     found = replace(FOUND, r2={"the fit": None}, holdout_rmse=None, fitted_share=0.0)
-    found = replace(found, contest=Contest(None, None, 0, 40))
+    found = replace(found, contest=Contest(None, None, 0, 0))
     assert len(list(objections(Gates(min_r2=0, max_rmse=9, max_worsening=9), found))) == 4
 
 

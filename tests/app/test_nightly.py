@@ -166,3 +166,11 @@ def test_a_store_holds_no_sql(nightly, tmp_path):
     nightly(1, 2, *flags)
     (record,) = (tmp_path / "moments").glob("*/days.json")
     assert "hunter" not in record.read_text()
+
+
+def test_a_quiet_day_with_an_empty_holdout_blocks_nothing(nightly, change, table):
+    change(3, days(table, 3, 4).head(1))
+    flags = ("--holdout", 0.05, "--holdout-key", "units")
+    nightly(1, 3, *flags)
+    assert nightly(3, 4, *flags, "--max-worsening", 1, check=False).code == 6
+    assert "no row that can be scored" in nightly(3, 4, *flags).err

@@ -173,3 +173,10 @@ def test_only_the_rows_that_were_scored_are_moved_in(score, holds, table, monkey
     outcome = score(table, name="in.csv", check=False)
     assert outcome.code == (0 if stray == b"half" else 7)
     holds(table if stray == b"half" else table[:10])
+
+
+def test_json_keeps_its_order_of_names(score, table):
+    score(days(table, 1, 2), *DATED, "--output-format", "json")
+    output = score(days(table, 2, 3)[table.columns[::-1]], *DATED, "--output-format", "json").output
+    found = [list(pd.read_json(file, lines=True)) for file in output.glob("gdspark.*")]
+    assert found == [[*table.columns, "prediction"]] * 2
