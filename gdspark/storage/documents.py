@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from gdspark.errors import StorageError
-from gdspark.storage import migrations
 from gdspark.storage.files import Location
 
 VERSION = 2
@@ -30,6 +29,9 @@ def reading(file: Location, remedy: str = "") -> Iterator[tuple[str, Document]]:
 
     A fault in it, here or in the block, is a StorageError that ends with `remedy`.
     """
+    # The steps need NumPy, which `gdspark --help` must not wait for.
+    from gdspark.storage import migrations
+
     content = file.read()
     try:
         document = json.loads(content, parse_constant=_refuse_constant)
