@@ -27,7 +27,7 @@ from gdspark.core import sql
 from gdspark.core.globs import escaped
 from gdspark.core.sessions import setting
 from gdspark.data.footers import Footer, footers
-from gdspark.data.listing import Listing, format_by_extension
+from gdspark.data.listing import Listing
 from gdspark.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -70,8 +70,6 @@ class _Group:
 
 def columnar(listing: Listing, format: str) -> DataFrame:
     """Reads each file's footer, and no rows."""
-    if not listing.single:
-        _refuse_empty_files(listing)
     try:
         frame = listing.load(format, mergeSchema=True)
         frame.columns  # noqa: B018 - Spark Connect looks at an input only when asked.
@@ -80,17 +78,6 @@ def columnar(listing: Listing, format: str) -> DataFrame:
             raise
         return _united(listing, format, groups)
     return frame
-
-
-def _refuse_empty_files(listing: Listing) -> None:
-    """Even a table of no rows has a footer. Only Hive's unnamed buckets are empty by design."""
-    filled = listing.filled()
-    for path in listing.paths:
-        if path not in filled and format_by_extension(path):
-            raise InputError(
-                f"{path} is empty (0 bytes), so its writer did not finish and its rows are "
-                "missing. Write it again, or delete it."
-            )
 
 
 def _groups(listing: Listing, format: str) -> list[_Group]:

@@ -110,10 +110,13 @@ class Listing:
         """A row for each file, with its `length` and `content`. Lists them again."""
         return _as_bytes(self.spark, self.glob)
 
-    def filled(self) -> set[str]:
-        """The paths of the files that are not empty. One job, which opens none of them."""
-        files = self.contents().where("length > 0")
-        return {path_of(row[0]) for row in files.select("_metadata.file_path").collect()}
+    def empty_files(self) -> list[str]:
+        """Those among several that have no bytes. One job, which opens none of them."""
+        if len(self.paths) == 1:
+            return []
+        files = self.contents().where("length > 0").select("_metadata.file_path")
+        filled = {path_of(row[0]) for row in files.collect()}
+        return [path for path in self.paths if path not in filled]
 
     def load(self, format: str, **options: Any) -> DataFrame:
         """All the files. Without a `schema`, Spark looks into them for one."""
@@ -158,8 +161,8 @@ def _refuse_strays(paths: Sequence[str]) -> None:
         strays = [path for keys in by_keys if keys != usual for path in by_keys[keys]]
         pattern = "/".join(f"{key}=*" for key in usual)
         raise InputError(
-            f"{_some(strays)} not in folders named {pattern}, as the other files are. Move such "
-            f"files, or leave them out with a glob that ends in {pattern}."
+            f"{named_files(strays)} not in folders named {pattern}, as the other files are. Move "
+            f"such files, or leave them out with a glob that ends in {pattern}."
         )
 
 
@@ -168,12 +171,13 @@ def _refuse_nested(paths: Sequence[str], given: str) -> None:
     if paths:
         folder = given.rstrip("/")
         raise InputError(
-            f"{_some(paths)} in a subfolder, which Spark would skip. Choose the files with a "
-            f"glob: '{folder}/*' reaches one level down, and '{folder}/*.*' leaves subfolders out."
+            f"{named_files(paths)} in a subfolder, which Spark would skip. Choose the files with a "
+            f"glob: '{folder}/*' reaches one level down, and '{folder}/*.*' skips subfolders."
         )
 
 
-def _some(paths: Sequence[str]) -> str:
+def named_files(paths: Sequence[str]) -> str:
+    """The start of a sentence about these files, up to its verb."""
     return f"{paths[0]} is" if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1:,} more are"
 
 

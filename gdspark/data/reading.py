@@ -1,20 +1,20 @@
 """From files or a catalog table to a DataFrame that holds every row and column as it was."""
 
-import json
 import logging
 from collections.abc import Sequence
 from functools import cache, partial
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from gdspark.core.names import resolve
 from gdspark.data.columnar import columnar
 from gdspark.data.csv.columns import Columns
-from gdspark.data.csv.head import Head, charset, wide_characters
+from gdspark.data.csv.head import Head, wide_characters
 from gdspark.data.csv.layout import layout_of, tidy
 from gdspark.data.csv.scan import scan
 from gdspark.data.failures import opening
-from gdspark.data.listing import COLUMNAR, Listing, format_by_extension
+from gdspark.data.json_files import json_records
+from gdspark.data.listing import COLUMNAR, Listing, format_by_extension, named_files
 from gdspark.data.source import Source
 from gdspark.data.table import Table
 from gdspark.errors import InputError
@@ -47,13 +47,27 @@ def _open(spark: SparkSession, source: Source, wanted: Sequence[str]) -> Table:
         format = formats.pop() if len(formats) == 1 else None
         format = format or format_by_extension(head().path) or _by_signature(head())
         source.check_flags(format)
+    _account_for_empty_files(listing, format)
     if format == "csv":
         return _csv(head(), wanted)
     if format == "json":
-        return Table(_json(head(whole_lines=True)), format)
+        return Table(json_records(head(whole_lines=True)), format)
     if format in COLUMNAR:
         return Table(columnar(listing, format), format)
     return Table(listing.load(format, numFeatures=source.vector_size), format)
+
+
+def _account_for_empty_files(listing: Listing, format: str) -> None:
+    """Spark passes over a file of no bytes. As text it has no rows, but as Parquet it is broken."""
+    # Hive's buckets, which have no extension, are empty by design.
+    empty = list(filter(format_by_extension, listing.empty_files()))
+    if empty and format in COLUMNAR:
+        raise InputError(
+            f"{named_files(empty)} empty (0 bytes): a writer did not finish, so rows are missing. "
+            "Write such a file again, or delete it."
+        )
+    if empty:
+        log.warning("%s empty (0 bytes).", named_files(empty))
 
 
 def _by_signature(head: Head) -> str:
@@ -105,32 +119,3 @@ def _named(head: Head, columns: Sequence[str], headerless: bool, names: Sequence
         else:
             raise
         raise InputError(f"{error} {hint}") from None
-
-
-def _json(head: Head) -> DataFrame:
-    source = head.source
-    lines = [line.strip() for line in head.lines(head.start) if line.strip()] or [""]
-    spans_lines = lines[0] == "{" or (lines[0].startswith("[") and not lines[0].endswith("]"))
-    multiline = spans_lines if source.multiline is None else source.multiline
-    if any(map(_has_second_value, ["\n".join(lines)] if multiline else lines)):
-        raise InputError(
-            f"{head.path} runs several JSON objects together, and Spark reads only the first. "
-            "Give each a line of its own, without --multiline, or put them in one array."
-        )
-    frame = head.listing.load(
-        "json",
-        mode="FAILFAST",
-        multiLine=multiline,
-        lineSep="\n" if wide_characters(source) and not multiline else None,
-        encoding=None if charset(source) == "utf-8" else charset(source),
-    )
-    if not frame.columns:
-        raise InputError(f"{source.input} holds no JSON records.")
-    return frame
-
-
-def _has_second_value(text: str) -> bool:
-    try:
-        return json.JSONDecoder().raw_decode(text)[1] < len(text.rstrip(","))
-    except ValueError:
-        return False  # Either the head ends here, or Spark will refuse it.

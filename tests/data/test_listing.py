@@ -73,6 +73,12 @@ def test_an_empty_part_is_named(spark, tmp_path, format):
 
 
 @slow
+def test_an_empty_text_file_has_no_rows_and_is_named(spark, tmp_path, caplog):
+    assert rows(spark, write(tmp_path, {"a.csv": "x\n1", "b.csv": ""})) == [("1",)]
+    assert "b.csv is empty" in caplog.text
+
+
+@slow
 def test_a_session_that_ignores_damaged_files_does_not_lose_ours(spark, conf, tmp_path):
     conf("spark.sql.files.ignoreCorruptFiles", "true")
     with pytest.raises(InputError, match=r"b\.parquet"):

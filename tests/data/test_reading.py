@@ -6,7 +6,7 @@ from gdspark.data.failures import translated
 from gdspark.data.reading import read
 from gdspark.data.source import Source
 from gdspark.errors import InputError, SettingsError
-from tests.data.inputs import rows
+from tests.data.inputs import rows, write
 
 
 @pytest.mark.parametrize("format", ["parquet", "orc", "json"])
@@ -90,3 +90,18 @@ def test_a_wrong_setting(flags, message):
 def test_a_flag_is_not_silently_ignored(spark):
     with pytest.raises(SettingsError, match="--skip-rows does not apply to parquet"):
         read(spark, Source("a.parquet", skip_rows=1))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ('[\n{"x": 1},\n' + '{"x": 1},\n' * 2000 + '{"x": 1}\n]', '{"x": 2}\n{"x": 3}\n'),
+        ('{"x": "}{"}\n' * 2000, '{"x": "a"}{"x": "b"}\n'),
+    ],
+    ids=["lines beside an array", "joined without a line break"],
+)
+def test_json_objects_run_together_in_a_later_file(spark, tmp_path, first, second):
+    assert len(rows(spark, write(tmp_path, {"a.json": first}))) >= 2000
+    with pytest.raises(InputError, match=r"b\.json runs several JSON objects"):
+        rows(spark, write(tmp_path, {"b.json": second}))

@@ -52,10 +52,8 @@ class Layout:
                 # Under several rows of names, pandas gives the index's name a row of its own.
                 cells[0] = tidy(last[0])
             wanted = [cell or f"column_{i}" for i, cell in enumerate(cells, 1)]
-        elif self.width <= 2:
-            wanted = ["x", "y"][: self.width]
         else:
-            wanted = [*(f"x{i}" for i in range(1, self.width)), "y"]
+            wanted = _stand_ins(self.width)
         used, own = {name.lower() for name in taken}, {name.lower() for name in wanted}
         names = []
         for stem in wanted:
@@ -66,6 +64,11 @@ class Layout:
             used.add(name.lower())
             names.append(name)
         return names
+
+
+def _stand_ins(width: int) -> list[str]:
+    """The names of columns that have no header."""
+    return ["x", "y"][:width] if width <= 2 else [*(f"x{i}" for i in range(1, width)), "y"]
 
 
 def tidy(name: str) -> str:
@@ -185,7 +188,8 @@ def _find_start(
 
     # Years and other numbers can be names too, which only the names that were asked for show.
     best = max(opening, key=found_in, default=first)
-    if found_in(best) > (found_in(first) if named else 0):
+    found_by_looks = found_in(first) if named else len(names & {*_stand_ins(judge.width)})
+    if found_in(best) > found_by_looks:
         return best, True
     return first, named or bool(source.header or source.header_rows)
 
