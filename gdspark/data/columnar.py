@@ -26,6 +26,7 @@ from pyspark.sql.types import (
 from gdspark.core import sql
 from gdspark.core.globs import escaped
 from gdspark.core.sessions import setting
+from gdspark.data.failures import translated
 from gdspark.data.footers import Footer, footers
 from gdspark.data.listing import Listing
 from gdspark.errors import InputError
@@ -107,7 +108,8 @@ def _groups(listing: Listing, format: str) -> list[_Group]:
 def _columns(listing: Listing, format: str, path: str, footer: Footer | None) -> dict[str, _Column]:
     """The columns of one file; none if it is damaged."""
     if footer is None:
-        with suppress(PySparkException, Py4JJavaError):
+        # An outage is no damage: `translated` lets that through, as a StorageError.
+        with suppress(PySparkException, Py4JJavaError, InputError), translated():
             fields = listing.spark.read.load(escaped(path), format).schema.fields
             return {field.name.lower(): _Column(field, field.dataType) for field in fields}
         return {}

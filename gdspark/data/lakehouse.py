@@ -10,6 +10,7 @@ from pyspark.sql import SparkSession
 
 from gdspark.core.globs import escaped
 from gdspark.data import globs
+from gdspark.data.failures import translated
 from gdspark.errors import InputError
 
 _LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie"}
@@ -26,21 +27,25 @@ def refuse_table_files(spark: SparkSession, paths: Sequence[str]) -> None:
         if folder.endswith("/data"):
             table = folder.removesuffix("/data")
             logs[f"{escaped(table)}/{_ICEBERG_LOG}"] = "Iceberg", table
-    # An account may be allowed its own folder and none above it, so a refusal is no evidence.
-    with suppress(PySparkException, Py4JJavaError):
-        choices = [log.removeprefix(root) for log in logs]
-        # One question spares many, but between braces Hadoop honours no escape.
-        plain = not re.search(r"[\\,]", "".join(choices))
-        if plain and not globs.matches(spark, root + "{" + ",".join(choices) + "}"):
-            return
+    choices = [log.removeprefix(root) for log in logs]
+    # One question spares many, but between braces Hadoop honours no escape.
+    plain = not re.search(r"[\\,]", "".join(choices))
+    if plain and _seen(spark, root + "{" + ",".join(choices) + "}") is False:
+        return
     for log, (kind, folder) in logs.items():
-        with suppress(PySparkException, Py4JJavaError):
-            if globs.matches(spark, log):
-                raise InputError(
-                    f"The input is part of the {kind} table at {folder}, whose files may hold "
-                    "rows that were since changed or removed. Read it with --table, in a "
-                    f"session that has {kind}'s extension."
-                )
+        if _seen(spark, log):
+            raise InputError(
+                f"The input is part of the {kind} table at {folder}, whose files may hold rows "
+                "that were since changed or removed. Read it with --table, in a session that "
+                f"has {kind}'s extension."
+            )
+
+
+def _seen(spark: SparkSession, glob: str) -> bool | None:
+    """None where the account may not look, as above its own folder. An outage is still an error."""
+    with suppress(PySparkException, Py4JJavaError), translated():
+        return globs.matches(spark, glob)
+    return None
 
 
 def _possible_tables(paths: Sequence[str]) -> list[str]:

@@ -30,6 +30,7 @@ def notes(changes):
         {1500: '1500,3000,"open'},
         pytest.param({1500: '1500,3000,"open', 1700: '1700,3400,"quoted"'}, marks=slow),
         pytest.param({1500: '1500,3000,"', 1501: '1501,3002,"'}, marks=slow),
+        pytest.param({1500: '1500,3000,"a, b', 1501: '1501,3002,"c"'}, marks=slow),
         pytest.param({1500: '1500,"3000,open'}, marks=slow),
     ],
 )
@@ -43,6 +44,14 @@ def test_an_unclosed_quote_in_wide_characters(spark, file):
     text = 'x\tnote\r\n1\ta\r\n2\t"open\r\n3\tb\r\n'
     with pytest.raises(InputError, match="not closed in the row '2\topen"):
         rows(spark, file(text.encode("utf-16")), encoding="utf-16")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("header", "row"), [("note,y", '"May 3, 2019\nGood",5'), ("y,note", '5,"Roe\n12, Main St"')]
+)
+def test_prose_over_two_lines_is_no_pair_of_rows(spark, file, header, row):
+    assert len(rows(spark, file(f"{header}\n{row}\n{row}\n"))) == 2
 
 
 def test_quoted_lines_with_separators_are_one_value(spark, file):

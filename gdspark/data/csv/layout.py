@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from statistics import median_high
 
 from gdspark.data.csv.dialect import Dialect, Record, detect, usual_width
@@ -110,6 +110,8 @@ def layout_of(head: Head, wanted: Sequence[str] = ()) -> Layout:
         multiline=any("\n" in record.text for record in (*records, *body)),
     )
     _check(layout, source)
+    if source.skip_rows is None:
+        _refuse_table_above(layout, wanted)
     return layout
 
 
@@ -181,17 +183,17 @@ def _find_start(
         opening, first, named = [table[0]], table[0], judge.is_header(table[0])
     if source.header is False:
         return first, False
-    names = {tidy(name).lower() for name in wanted}
-
-    def found_in(record: Record) -> int:
-        return len(names & {tidy(cell).lower() for cell in record.cells})
-
     # Years and other numbers can be names too, which only the names that were asked for show.
-    best = max(opening, key=found_in, default=first)
-    found_by_looks = found_in(first) if named else len(names & {*_stand_ins(judge.width)})
-    if found_in(best) > found_by_looks:
+    best = max(opening, key=lambda record: _found(wanted, record.cells), default=first)
+    by_looks = first.cells if named else _stand_ins(judge.width)
+    if _found(wanted, best.cells) > _found(wanted, by_looks):
         return best, True
     return first, named or bool(source.header or source.header_rows)
+
+
+def _found(wanted: Sequence[str], cells: Sequence[str]) -> int:
+    """How many of the wanted names are among these cells."""
+    return len({tidy(name).lower() for name in wanted} & {tidy(cell).lower() for cell in cells})
 
 
 def _opening(table: Sequence[Record], judge: _Judge) -> list[Record]:
@@ -258,3 +260,15 @@ def _check(layout: Layout, source: Source) -> None:
             f"The first row, {', '.join(first[:5])}, could be data, or column numbers as pandas "
             "writes them. Give --header or --no-header."
         )
+
+
+def _refuse_table_above(layout: Layout, wanted: Sequence[str]) -> None:
+    """Titles may be a small table of their own, but not one with the columns that are wanted."""
+    for above, below in pairwise(layout.preamble):
+        is_row = len(below.cells) == len(above.cells) and any(map(is_figure, below.cells))
+        if layout.header and is_row and _found(wanted, above.cells) > 1:
+            raise InputError(
+                f"Line {above.line + 1}, {above.text[:80]!r}, starts one table, and line "
+                f"{layout.header.line + 1} a second. Save each as a file of its own, or give "
+                f"--skip-rows {layout.header.line} to read only the second."
+            )

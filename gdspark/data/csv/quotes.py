@@ -29,10 +29,19 @@ def holds_several_rows(columns: Sequence[str], layout: Layout, source: Source) -
     separator = sql.text(layout.dialect.separator)
     separators = f"length(line) - length(replace(line, {separator}, ''))"
     is_row = f"{separators} = {layout.width - 1} AND line RLIKE {sql.text(_row(layout, source))}"
-    lines = f"filter(split({rejoined(columns, layout)}, chr(10)), line -> trim(line) != '')"
+    text = rejoined(columns, layout)
+    if not (layout.dialect.padded or _has_indented_cells(layout)):
+        # Then a comma before a space is prose, as in "May 3, 2019", and separates no cells.
+        text = f"replace({text}, {sql.text(layout.dialect.separator + ' ')}, ' ')"
+    lines = f"filter(split({text}, chr(10)), line -> trim(line) != '')"
     mostly_rows = f"2 * size(filter(lines, line -> {is_row})) > greatest(size(lines), 2)"
     several_lines = f"contains(concat_ws('', {', '.join(columns)}), chr(10))"
     return f"{several_lines} AND exists(array({lines}), lines -> {mostly_rows})"
+
+
+def _has_indented_cells(layout: Layout) -> bool:
+    rows = layout.rows[:_JUDGED_ROWS]
+    return 2 * sum(any(cell.startswith(" ") for cell in row) for row in rows) > len(rows)
 
 
 def _row(layout: Layout, source: Source) -> str:

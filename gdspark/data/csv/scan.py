@@ -164,7 +164,10 @@ def _is_data(columns: Sequence[str], above: Sequence[Record], head: Head, layout
     cases.append((f"{_MALFORMED} IS NOT NULL", f"IF({known} OR {filler}, false, {broken})"))
     if _spans_lines(head, layout):
         first_line = f"substring_index({quotes.rejoined(columns, layout)}, chr(10), 1)"
-        advice = ". It takes in the rows below it. Close the quote, or remove it."
+        advice = (
+            ", so it takes in the rows below. Close the quote, or remove it. If one value really "
+            "holds such rows, save the table as Parquet or JSON."
+        )
         unclosed = refusal("A quote is not closed in the row '", first_line, advice)
         cases.append((quotes.holds_several_rows(columns, layout, head.source), unclosed))
     empty = Pattern("[\x1f \t]*").test(cells)
