@@ -93,3 +93,11 @@ def test_a_warm_start_with_no_intercept_keeps_every_level(spark):
     settings = {"categorical": "c", "intercept": False}
     first = gdspark.fit(df, "y", "c", **settings)
     assert gdspark.fit(df, "y", "c", initial=first, **settings).costs[0] == pytest.approx(1.25)
+
+
+@pytest.mark.slow
+def test_huber_on_a_mostly_constant_label_takes_few_passes(spark, path):
+    df = frame(spark, x=list(range(10)), y=[0, 0, 7, 0, 0, 0, 0, 30, 0, 0])
+    model = gdspark.fit(df, "y", "x", loss="huber")
+    assert model.converged and model.passes < 50
+    np.testing.assert_allclose(model.theta, 0, atol=1e-9)

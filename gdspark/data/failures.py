@@ -55,6 +55,10 @@ _BAD_FILES = {
     r"INCONSISTENT_BEHAVIOR_CROSS_VERSION\.(PARSE_)?DATETIME|INVALID_DATETIME_PATTERN": (
         "Spark cannot read a date with its pattern ({cause}). Check --date-format."
     ),
+    r"out of bounds for length 20480|exceeded limit of 20480 columns": (
+        "A row of {file} has more than 20,480 fields, the limit for CSV. Check its line breaks "
+        "and --separator."
+    ),
     r"FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|Could not read footer|Unexpected end of input"
     r"|Malformed ORC|is not a Parquet file|not a gzip file|error while reading file": (
         "Cannot read {file} ({cause}). It may be cut short, or not in this --format."

@@ -105,20 +105,25 @@ def in_session(frame: DataFrame) -> Iterator[None]:
     Spark does this itself only for a DataFrame's own actions. An RDD's tasks would otherwise
     parse times, for one, by the defaults, and leave the result in any cache that they fill.
     """
-    context, session = frame.sparkSession.sparkContext, frame._jdf.sparkSession()
-    jvm: Any = frame.sparkSession._jvm
-    sessions = jvm.org.apache.spark.sql.SparkSession
-    settings = jvm.scala.collection.JavaConverters.mapAsJavaMap(session.conf().getAll())
-    keys = [key for key in settings if key.startswith("spark")]
-    active, before = sessions.getActiveSession(), {k: context.getLocalProperty(k) for k in keys}
+    jvm, session = frame.sparkSession._jvm, frame._jdf.sparkSession()
+    context, sessions = session.sparkContext(), getattr(jvm, "org.apache.spark.sql.SparkSession")
+    # Whole maps are passed, since a call to the JVM for each setting would slow every pass.
+    every = session.conf().getAll()
+    converters = getattr(jvm, "scala.collection.JavaConverters")
+    settings = getattr(jvm, "java.util.HashMap")(converters.mapAsJavaMap(every))
+    for key in every.keys().mkString("\n").split("\n"):
+        # As Spark does. The others are Hadoop's, and may be credentials.
+        if not key.startswith("spark"):
+            settings.remove(key)
+    active, before = sessions.getActiveSession(), context.getLocalProperties()
+    properties = before.clone()
+    properties.putAll(settings)
     try:
         sessions.setActiveSession(session)
-        for key in keys:
-            context.setLocalProperty(key, settings[key])
+        context.setLocalProperties(properties)
         yield
     finally:
-        for key, value in before.items():
-            context.setLocalProperty(key, value)  # type: ignore[arg-type]
+        context.setLocalProperties(before)
         sessions.setActiveSession(active.get() if active.isDefined() else None)
 
 
