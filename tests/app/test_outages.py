@@ -23,10 +23,12 @@ class Stalling(BaseHTTPRequestHandler):
         status = dict.fromkeys(["accessTime", "modificationTime", "replication"], 1)
         status |= {"length": 99, "blockSize": 99, "type": "FILE", "permission": "644"}
         status |= dict.fromkeys(["owner", "group", "pathSuffix"], "")
+        blocks = {"isUnderConstruction": False, "isLastBlockComplete": True}
         answer = {
             "FileStatus": status,
             "FileStatuses": {"FileStatus": [status]},
             "BlockLocations": {"BlockLocation": []},
+            "LocatedBlocks": blocks | {"fileLength": 99, "locatedBlocks": []},
         }
         self.send_response(200)
         self.end_headers()
