@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args, get_origin
 
-import numpy as np
-
 from gdspark.errors import SettingsError
 
 DEFAULT_ITERATIONS = 10_000
@@ -53,7 +51,7 @@ class Settings:
                 near = difflib.get_close_matches(key, known, n=1)
                 hint = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(known)}."
                 raise SettingsError(f"There is no setting {key!r}. {hint}")
-        keywords = {k: bool(v) if isinstance(v, np.bool_) else v for k, v in keywords.items()}
+        keywords = {k: bool(v) if _is_numpy_boolean(v) else v for k, v in keywords.items()}
         keywords["categorical"] = as_names("categorical", keywords.get("categorical"))
         if keywords.get("initial") is not None:
             keywords["initial"] = as_numbers("initial", keywords["initial"])
@@ -128,6 +126,11 @@ def as_numbers(setting: str, value: Any) -> tuple[float, ...]:
     if isinstance(value, Mapping) or not values or not all(map(_is_number, values)):
         raise SettingsError(f"{setting} is {value!r}; use finite numbers.")
     return tuple(map(float, values))
+
+
+def _is_numpy_boolean(value: object) -> bool:
+    # By name, since `gdspark --help` imports this module and should not wait for NumPy.
+    return type(value).__module__ == "numpy" and type(value).__name__ in ("bool", "bool_")
 
 
 def _is_number(value: object) -> bool:

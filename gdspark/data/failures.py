@@ -107,8 +107,7 @@ def opening(what: str) -> Iterator[None]:
     except (PySparkException, Py4JJavaError) as error:
         trace = _trace(error)
         if "PATH_NOT_FOUND" in trace:
-            hint = " Put a backslash before a literal [ or {." if re.search(r"[\[{]", what) else ""
-            raise InputError(f"There is no file or folder at {what}.{hint}") from None
+            raise InputError(f"There is no file or folder at {what}.") from None
         if "TABLE_OR_VIEW_NOT_FOUND" in trace:
             raise InputError(f"There is no table {what} in the session's catalog.") from None
         if "UNABLE_TO_INFER_SCHEMA" in trace:
