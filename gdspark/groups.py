@@ -52,11 +52,12 @@ class GroupModel(Scoring, Saving):
         if settings.initial is not None:
             raise SettingsError("Groups share no starting θ. Leave out initial.")
         with translated(), needing_workers(), ExitStack() as cleanup:
-            fits = grouping.merged(partial, design, layouts, settings)
+            fits = grouping.merged(keys.settled(partial, design, by), design, layouts, settings)
             if settings.cache is not False:
                 fits = plans.cached(fits, cleanup)
             model = cls(design, settings, by, fits)
             check_rows(model.rows, settings.missing)
+            keys.check_distinct(fits, design, by)
             model._cleanup.push(cleanup.pop_all())
         return model
 

@@ -45,8 +45,11 @@ class Model(Fit, Scoring, Saving):
         return result
 
     def to_sql(self) -> str:
-        """The prediction as a Spark SQL expression, over columns of the types it was fitted on."""
-        values = [conversion.sized(f, conversion.converted(f)) for f in self.design.features]
+        """The prediction as a Spark SQL expression, over columns of the types it was fitted on.
+
+        A column that was read from CSV may also be the file's text.
+        """
+        values = list(map(conversion.portable, self.design.features))
         return prediction(self.design.features, values, Coefficients.literal(self.theta))
 
     def summary(self) -> str:

@@ -8,12 +8,13 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from gdspark import unscorable
 from gdspark.core import inference, sql
 from gdspark.core.design import Design, Feature
 from gdspark.core.moments import Moments
 from gdspark.core.result import RowCounts, Sample
 from gdspark.core.settings import Settings
-from gdspark.data import columns, conversion
+from gdspark.data import columns
 from gdspark.data.failures import translated
 from gdspark.engine.assemblers import with_inputs
 from gdspark.engine.plans import is_classic
@@ -52,9 +53,11 @@ class Scoring(ABC):
     def _scored(self, df: DataFrame) -> tuple[DataFrame, list[Feature], list[str], str]:
         """A DataFrame, the features as it has them, and SQL for each and for the prediction."""
         features, values, lists, ready = [], [], {}, {}
-        for i, found in enumerate(columns.as_found(df, self.design.features)):
+        as_found = columns.as_found(df, self.design.features)
+        scalars = columns.scalars(df, self.design.features, as_found)
+        for i, found in enumerate(as_found):
             features.append(columns.as_array(found, UNROLLED))
-            values.append(conversion.converted(found) if found.size is None else f"_gdspark_{i}")
+            values.append(scalars[i] if found.size is None else f"_gdspark_{i}")
             short_vector = found.type == "vector" and features[i].type == "array"
             wider = with_inputs(df, found.name, values[i], found.size) if short_vector else None
             if wider is not None:
@@ -90,8 +93,13 @@ class Scoring(ABC):
         )
         settings = Settings(weight="weight" if weight else None, one_pass=True)
         names = ["prediction", "residual", "error", "features"]
-        with scanning(frame, "label", names, settings) as scanner:
-            summary = scanner.summary("drop")
+        try:
+            with scanning(frame, "label", names, settings) as scanner:
+                summary = scanner.summary("drop")
+        except InputError as error:
+            # The scanner knows only the columns above, which mean nothing to the user.
+            used = [*values, label, *weight]
+            raise unscorable.cause(source, self.design, features, used, value) or error from None
         return Errors(summary.moments, summary.rows)
 
     def evaluate(self, df: DataFrame) -> dict[str, float | None]:

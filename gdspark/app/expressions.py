@@ -5,11 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from gdspark.core.fingerprints import fingerprint
 from gdspark.errors import SettingsError
 
 _NAME = r"`(?:[^`]|``)+`|\w+"
+_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_COMMENT = r"--[^\n]*|/\*.*?\*/"
+_WORD = re.compile(rf"(?P<string>{_STRING})|{_COMMENT}|(?P<word>{_NAME}|\S)", re.DOTALL)
 _TOKEN = re.compile(
-    rf"""'(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" | --[^\n]* | /\*.*?\*/
+    rf"""{_STRING} | {_COMMENT}
     | \w+\s*\( | \b(?:date|timestamp|interval)\s*(?=') | \bas\s+\w+ | (?P<name>{_NAME})""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
@@ -44,5 +48,20 @@ def needed(derived: Sequence[Derived], wanted: Iterable[str]) -> list[Derived]:
     return [column for column in derived if column.name in names]
 
 
+def fingerprints(derived: Sequence[Derived]) -> dict[str, str]:
+    """Of each definition, with those that it builds on. Case, spaces and comments do not count."""
+    found: dict[str, str] = {}
+    for column in derived:
+        earlier = {name.lower(): digest for name, digest in found.items()}
+        words = []
+        for token in _WORD.finditer(column.sql):
+            if token["word"]:
+                words.append(_unquoted(token["word"]).lower())
+            elif token["string"]:
+                words.append(token["string"])
+        found[column.name] = fingerprint(repr([earlier.get(word, word) for word in words]))
+    return found
+
+
 def _unquoted(name: str) -> str:
-    return name[1:-1].replace("``", "`") if name.startswith("`") else name
+    return name[1:-1].replace("``", "`") if name.startswith("`") and name[1:] else name

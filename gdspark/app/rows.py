@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import reduce
 
@@ -10,15 +10,18 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from gdspark.app.config import Job
-from gdspark.app.expressions import Derived, mentioned, needed
+from gdspark.app.expressions import Derived, fingerprints, mentioned, needed
 from gdspark.app.options import Columns, Rows
 from gdspark.core import sql
-from gdspark.core.design import Design
+from gdspark.core.design import Design, Feature
 from gdspark.core.messages import root_cause
+from gdspark.core.notation import Dates, Notation, Numbers, Text
 from gdspark.core.settings import Settings
+from gdspark.data import conversion, described
 from gdspark.data.reading import read
 from gdspark.data.source import Source
 from gdspark.data.table import Table
+from gdspark.data.text import cells
 from gdspark.errors import InputError, SettingsError
 
 DAY = "gdspark_day"
@@ -27,27 +30,54 @@ ORIGINAL = "gdspark_original"
 
 @dataclass(frozen=True)
 class Needs:
-    """Columns by how CSV text is read: as numbers, as it is, or as whichever it looks like."""
+    """Columns by how CSV text is read: as numbers, as it is, or as whichever it looks like.
+
+    `known` are columns as a model has them: each is read by its notation, and held to its
+    fingerprint.
+    """
 
     numeric: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     either: tuple[str, ...] = ()
+    known: tuple[Feature, ...] = ()
 
     @classmethod
     def of_model(cls, design: Design, by: Sequence[str], label: bool) -> "Needs":
-        categories = tuple(f.name for f in design.features if f.levels is not None)
+        categories = tuple(f.name for f in design.features if _is_text(f))
         columns = design.columns if label else [f.name for f in design.features]
-        return cls(tuple(c for c in columns if c not in categories), (*categories, *by))
+        # A filter's derived column, or a label that is not needed, may be defined anew.
+        others = (
+            c if c.name in (*columns, *by) else replace(c, fingerprint=None) for c in design.others
+        )
+        numeric = tuple(c for c in columns if c not in categories)
+        return cls(numeric, (*categories, *by), known=(*others, *design.features))
 
     @classmethod
     def of_fit(cls, label: str, features: Sequence[str], settings: Settings) -> "Needs":
         weight = (settings.weight,) if settings.weight else ()
-        return cls((label, *features, *weight), settings.categorical)
+        categories = {name.lower() for name in settings.categorical}
+        numeric = (name for name in features if name.lower() not in categories)
+        return cls((label, *numeric, *weight), settings.categorical)
+
+    @classmethod
+    def remembering(cls, design: Design) -> "Needs":
+        """Needs no column, but reads those of `design` as it did."""
+        columns = (*design.others, *design.features)
+        return cls(known=tuple(replace(c, fingerprint=None) for c in columns if c.notation))
 
     def __add__(self, other: "Needs") -> "Needs":
         return Needs(
-            self.numeric + other.numeric, self.text + other.text, self.either + other.either
+            self.numeric + other.numeric,
+            self.text + other.text,
+            self.either + other.either,
+            self.known + other.known,
         )
+
+
+def _is_text(feature: Feature) -> bool:
+    if feature.levels is None:
+        return False
+    return isinstance(feature.notation, Text) if feature.notation else feature.type != "date"
 
 
 def open_input(spark: SparkSession, job: Job, wanted: Sequence[str] = ()) -> Table:
@@ -89,10 +119,14 @@ def prepare(
     """Makes no pass, beyond any that typing CSV text takes.
 
     With a date column the result has DAY. With `original` it has the input row, as ORIGINAL.
-    `carried` are more columns to keep, each as SQL over the table's own frame.
+    `carried` are more columns to keep, each as SQL over the table's own frame. The result also
+    has `described.DESCRIPTIONS`, from which a fit learns how its columns were read.
     """
+    check_derived(table, rows, needs)
     derived, columns = _derived(table, rows), table.frame.columns
     numeric, text = spelled(table, rows, needs.numeric), spelled(table, rows, needs.text)
+    # Numbers can serve as a category, for a second model on the same rows, but not the reverse.
+    text = [name for name in text if name not in numeric]
     dated = spelled(table, rows, [rows.date_column] if rows.date_column else [])
     tested = mentioned(rows.filter or "", [*columns, *(column.name for column in derived)])
     either = [*spelled(table, rows, needs.either), *dated, *tested]
@@ -100,8 +134,11 @@ def prepare(
     either += [name for column in pending for name in mentioned(column.sql, columns)]
 
     present = set(columns)
-    inputs = ([name for name in names if name in present] for names in (numeric, text, either))
-    typed = table.typed(*inputs)
+    as_numbers, as_text, as_either = (
+        [name for name in names if name in present] for names in (numeric, text, either)
+    )
+    read = table.read(as_numbers, as_text, as_either, _known_notations(columns, needs))
+    typed = {name: column.sql for name, column in read.items()}
     kept = [*map(sql.name, typed), *([f"struct(*) AS {ORIGINAL}"] if original else [])]
     kept += [f"{value} AS {name}" for name, value in (carried or {}).items()]
     frame = table.frame.selectExpr(*kept)
@@ -124,7 +161,36 @@ def prepare(
         with _blaming(f"filter {rows.filter!r}"):
             frame = frame.where(rows.filter)
             frame.columns  # noqa: B018 - Spark Connect analyses a plan only when asked.
-    return ready(frame, [*numeric, *text, *either])
+    digests = fingerprints(pending)
+    descriptions = [Feature(name, notation=c.notation) for name, c in read.items() if c.notation]
+    descriptions += [Feature(name, fingerprint=digest) for name, digest in digests.items()]
+    return described.attached(ready(frame, [*numeric, *text, *either]), descriptions)
+
+
+def check_derived(table: Table, rows: Rows, needs: Needs) -> None:
+    """Refuse a derived column that meant something else to a model."""
+    now = {name.lower(): digest for name, digest in fingerprints(_derived(table, rows)).items()}
+    for column in needs.known:
+        if column.fingerprint and now.get(column.name.lower()) not in (None, column.fingerprint):
+            raise InputError(
+                f"The model was fitted on another definition of the derived column "
+                f"{column.name!r}. Give the --derive that train had, which its run.json records."
+            )
+
+
+def _known_notations(columns: Sequence[str], needs: Needs) -> dict[str, Notation]:
+    """By the table's spelling of each column."""
+    known: dict[str, Notation] = {}
+    for column in needs.known:
+        if column.notation:
+            known[column.name.lower()] = column.notation
+        elif column.levels is None and column.name in needs.numeric:
+            # The type shows what kind of value is wanted, but nothing of a decimal mark.
+            usual = conversion.notation_of(column)
+            known.setdefault(
+                column.name.lower(), Numbers(decimal=None) if usual == Numbers() else usual
+            )
+    return {name: known[name.lower()] for name in columns if name.lower() in known}
 
 
 def _derived(table: Table, rows: Rows) -> list[Derived]:
@@ -180,16 +246,18 @@ def _day(column: str, kind: str) -> str:
     if kind in ("date", "timestamp_ntz"):
         return f"CAST({name} AS DATE)"
     if kind == "timestamp":
-        return f"date_from_unix_date(CAST(floor(unix_seconds({name}) / 86400) AS INT))"
+        return _utc_day(name)
     if kind == "string":
-        refusal = sql.refusal(f"Column {column!r} holds '", name, "', not a date like 2024-03-01.")
-        # Without the pattern, Spark would read 20240301 as a year.
-        parsed = f"IF({name} LIKE '____-%-%', try_cast({name} AS DATE), NULL)"
-        return f"IF({name} IS NULL, NULL, coalesce({parsed}, {refusal}))"
+        advice = "not a date like 2024-03-01. Correct it."
+        return _utc_day(cells.as_sql(column, name, Dates(), advice))
     raise InputError(
         f"The date column {column!r} holds {kind}, not dates. Derive one from it, as in "
         f"--derive \"to_date(string({column}), 'yyyyMMdd') AS day\" --date-column day."
     )
+
+
+def _utc_day(timestamp: str) -> str:
+    return f"date_from_unix_date(CAST(floor(unix_seconds({timestamp}) / 86400) AS INT))"
 
 
 @contextmanager

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING
 
 import gdspark
 from gdspark.app.options import Columns, Gates, Holdout, Publishing, Rows
-from gdspark.app.rows import DAY, Needs, label_and_features, open_input, prepare, spelled
+from gdspark.app.rows import (
+    DAY,
+    Needs,
+    check_derived,
+    label_and_features,
+    open_input,
+    prepare,
+    spelled,
+)
 from gdspark.app.scoring import group_keys
 from gdspark.core import sql
 from gdspark.core.settings import Settings
@@ -19,6 +27,7 @@ from gdspark.engine import plans, splits
 from gdspark.errors import InputError
 from gdspark.storage import versions
 from gdspark.storage.locations import Location, locate
+from gdspark.storage.periods import Store
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -72,6 +81,10 @@ def plan(
     if rival is not None:
         with _comparing():
             needs += _needs_of_rival(job, table, rival, label)
+    if (uri := job.given.get("moments")) and (
+        night := Store(locate(uri, spark)).latest_with_moments()
+    ):
+        needs += Needs.remembering(night.design)
     shuffled, identity = False, [_IDENTITY]
     if split.holdout_key or not (split.holdout or folds is not None):
         frame = prepare(table, rows, needs)
@@ -119,6 +132,7 @@ def _needs_of_rival(job: Job, table: Table, rival: Model | GroupModel, label: st
         raise InputError("It has coefficients for each group.")
     needs = Needs.of_model(rival.design, group_keys(rival), label=True)
     spelled(table, job[Rows], needs.numeric + needs.text)
+    check_derived(table, job[Rows], needs)
     return needs
 
 

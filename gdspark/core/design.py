@@ -1,12 +1,15 @@
 """Which columns a model uses, and the terms that they become."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gdspark.core import levels, notation
+from gdspark.core.notation import Notation, Text
 from gdspark.errors import InputError
 
 INTERCEPT = "(intercept)"
@@ -20,6 +23,8 @@ ColumnType = Literal[
     "integer", "number", "boolean", "string", "date", "timestamp", "timestamp_ntz",
     "time_string", "array", "vector",
 ]  # fmt: skip
+TIMES = ("date", "timestamp", "timestamp_ntz", "time_string")
+NUMBERS = ("integer", "number")
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,12 @@ class Feature:
     size: int | None = None
     # For a timestamp, the zone of the session, in which pandas gets its times with no zone.
     zone: str | None = None
+    # How its text was read, if it came from CSV.
+    notation: Notation | None = None
+    # Of its definition, if it was derived.
+    fingerprint: str | None = None
+    # Each spelling that was seen, with its level, unless that is the level's only one and its name.
+    spellings: tuple[tuple[str, str], ...] = ()
 
     @property
     def width(self) -> int:
@@ -47,10 +58,75 @@ class Feature:
             return [f"{self.name}[{i}]" for i in range(self.size)]
         return [self.name]
 
-    def with_levels(self, levels: set[str]) -> Self:
-        """This category with these levels, in the order of the column's own type."""
-        numeric = self.type in ("integer", "number")
-        return replace(self, levels=tuple(sorted(levels, key=float if numeric else str)))
+    @property
+    def level_by_spelling(self) -> dict[str, str]:
+        respelled = {level for _, level in self.spellings}
+        plain = {level: level for level in self.levels or () if level not in respelled}
+        return plain | dict(self.spellings)
+
+    def with_levels(self, spellings: Collection[str]) -> Self:
+        """This category with the levels that these spellings make, in the order of their type."""
+        if not isinstance(self.notation, Text):
+            return replace(self, levels=levels.ordered(spellings, self.type in NUMBERS))
+        names = levels.named(self.name, spellings, self.notation)
+        respelled = {level for spelling, level in names.items() if spelling != level}
+        return replace(
+            self,
+            levels=levels.ordered(set(names.values()), by_value=True),
+            spellings=tuple(sorted(pair for pair in names.items() if pair[1] in respelled)),
+        )
+
+    def keeping(self, slots: Mask) -> Self:
+        """This column without the levels whose slots are False."""
+        if self.levels is None:
+            return self
+        kept = tuple(compress(self.levels, slots))
+        spellings = tuple(pair for pair in self.spellings if pair[1] in kept)
+        return replace(self, levels=kept, spellings=spellings)
+
+    def joined(self, other: "Feature") -> Self:
+        """This column as one fit on the rows of both would have found it."""
+        if self == other:
+            return self
+        if self.levels is None and (self.type in TIMES) != (other.type in TIMES):
+            raise InputError(
+                f"Column {self.name!r} has type {self.type} in some of these moments and "
+                f"{other.type} in others. Convert it, and make them again."
+            )
+        if self.fingerprint and other.fingerprint and self.fingerprint != other.fingerprint:
+            raise InputError(
+                f"These moments derived column {self.name!r} in different ways. "
+                "Make them again, with the same --derive."
+            )
+        both = replace(
+            self,
+            notation=notation.joined(self.name, self.notation, other.notation),
+            fingerprint=self.fingerprint or other.fingerprint,
+        )
+        if self.levels is None:
+            return both
+        both = both.with_levels({*self.level_by_spelling, *other.level_by_spelling})
+        for part in (self, other) if both.spellings else ():
+            both._check_keeps_apart(part)
+        return both
+
+    def slot_names_in(self, other: "Feature") -> list[str]:
+        """What `other`, which was joined from this column and more, calls each of these slots."""
+        if not (self.spellings or other.spellings):
+            return self.slot_names
+        theirs = other.level_by_spelling
+        names = {own: theirs.get(spelling) for spelling, own in self.level_by_spelling.items()}
+        return [f"{self.name}[{names[level] or level}]" for level in self.levels or ()]
+
+    def _check_keeps_apart(self, part: "Feature") -> None:
+        slots: dict[str, str] = {}
+        for level, slot in zip(part.levels or (), part.slot_names_in(self), strict=True):
+            if slots.setdefault(slot, level) != level:
+                raise InputError(
+                    f"Some of these moments have {slots[slot]!r} and {level!r} as two levels of "
+                    f"{self.name!r}, and the others as one. Make them all again, or give "
+                    "--similar-levels keep."
+                )
 
 
 @dataclass(frozen=True)
@@ -65,6 +141,11 @@ class Design:
     label: str
     features: tuple[Feature, ...]
     weight: str | None = None
+    # The other columns that were read: the label, the weight, keys, and inputs of derived ones.
+    others: tuple[Feature, ...] = ()
+
+    def other(self, name: str) -> Feature | None:
+        return next((column for column in self.others if column.name == name), None)
 
     @property
     def width(self) -> int:
@@ -117,29 +198,29 @@ class Design:
 
     def keeping(self, slots: Mask) -> Self:
         """This design without the levels whose slots are False."""
-        features = tuple(
-            f if f.levels is None
-            else f.with_levels({v for v, keep in zip(f.levels, slots[span], strict=True) if keep})
-            for f, span in self.spans
-        )  # fmt: skip
-        return replace(self, features=features)
+        return replace(self, features=tuple(f.keeping(slots[span]) for f, span in self.spans))
 
     def joined(self, other: "Design") -> Self:
-        """This design with the levels of both. Any other difference is refused."""
+        """This design with the levels of both. Columns that differ in meaning are refused."""
         if self._outline != other._outline:
             raise InputError(
                 f"These moments were made from different columns: {self._outline} "
                 f"against {other._outline}. Make them again with the same ones."
             )
-        features = tuple(
-            a if a.levels is None else a.with_levels({*a.levels, *(b.levels or ())})
-            for a, b in zip(self.features, other.features, strict=True)
-        )
-        return replace(self, features=features)
+        features = tuple(a.joined(b) for a, b in zip(self.features, other.features, strict=True))
+        others = {column.name: column for column in self.others}
+        for column in other.others:
+            others[column.name] = others.get(column.name, column).joined(column)
+        return replace(self, features=features, others=tuple(others.values()))
 
     def slots_in(self, other: "Design") -> NDArray[np.intp]:
-        """Where `other` has each of these slots, or −1, and then where it has the label."""
-        places = {name: i for i, name in enumerate(other.slot_names)}
+        """Where `other` has each of these slots, or −1, and then where it has the label.
+
+        This design was joined from `other` and more.
+        """
+        pairs = zip(other.features, self.features, strict=True)
+        names = (name for theirs, ours in pairs for name in theirs.slot_names_in(ours))
+        places = {name: i for i, name in enumerate(names)}
         return np.array([*(places.get(name, -1) for name in self.slot_names), other.width])
 
     @property

@@ -3,17 +3,25 @@
 Conversion goes by type and comes before any arithmetic, so ANSI mode changes nothing.
 """
 
+from dataclasses import replace
+
 from pyspark.sql import types as T
 
 from gdspark.core import sql
-from gdspark.core.design import ColumnType, Feature
+from gdspark.core.design import NUMBERS, ColumnType, Feature
+from gdspark.core.design import TIMES as TIMES
+from gdspark.core.notation import Booleans, Dates, Notation, Numbers, Text, numeric_markers
+from gdspark.data.categories import AS_TEXT, Lookup
+from gdspark.data.text import cells
 from gdspark.errors import InputError
 
-MISSING_TEXT = ("", "na", "n/a", "nan", "null", "none", "?")
-NUMBER_PATTERN = "^[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?|(?i:inf|infinity))$"
-_DATE, _CLOCK = "[0-9]{4}-[0-9]{2}-[0-9]{2}", "[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
-TIME_PATTERN = f"^{_DATE}({_CLOCK}(Z|[+-][0-9]{{2}}:?[0-9]{{2}})?)?$"
-TIMES = ("date", "timestamp", "timestamp_ntz", "time_string")
+# The digits after a mark of thousands.
+GROUP = 3
+MISREAD = (
+    ", but in the model's file a point marked thousands, and no value had so many decimals. "
+    f"{AS_TEXT} If the value is right, round it."
+)
+_UTC = "^((Etc/)?(UTC|UCT|GMT|Universal|Zulu)|Z|[-+]00(:?00)?)$"
 _VECTOR = "struct<v:struct<type:tinyint,size:int,indices:array<int>,values:array<double>>>"
 _TYPES: list[tuple[type | tuple[type, ...], ColumnType]] = [
     (T.IntegralType, "integer"),
@@ -41,6 +49,31 @@ def column_type(field: T.StructField) -> ColumnType:
     )
 
 
+def notation_of(feature: Feature) -> Notation:
+    """How text is read for a column that is no category. Without a notation, its type decides."""
+    if feature.notation is not None:
+        return feature.notation
+    if feature.type in TIMES:
+        return Dates()
+    return Booleans() if feature.type == "boolean" else Numbers()
+
+
+def check_type(trained: Feature, found: ColumnType) -> None:
+    """Refuse a type whose values would be on another scale than in training."""
+    is_list = found in ("array", "vector")
+    if trained.levels is not None or found == "string":
+        differs = is_list != (trained.size is not None)
+    else:
+        differs = (is_list, found in TIMES) != (trained.size is not None, trained.type in TIMES)
+    if differs:
+        kind = {"time_string": "timestamp", "string": "number"}.get(trained.type, trained.type)
+        remedy = AS_TEXT if trained.notation and found in NUMBERS else ""
+        raise InputError(
+            f"Column {trained.name!r} has type {found}, but the model was fitted on type {kind}. "
+            f"Convert it. {remedy}".strip()
+        )
+
+
 def converted(feature: Feature, column: str | None = None) -> str:
     """A level for a category, an array of doubles for an array, else a double.
 
@@ -49,12 +82,52 @@ def converted(feature: Feature, column: str | None = None) -> str:
     """
     column = column or sql.name(feature.name)
     if feature.levels is not None:
-        return _level(feature.type, column)
+        if feature.type == "string" and isinstance(feature.notation, Text):
+            return cells.as_sql(feature.name, column, feature.notation)
+        return level_text(feature.type, column)
     if feature.type == "array":
         return f"CAST({column} AS ARRAY<DOUBLE>)"
     if feature.type == "vector":
         return f"from_json(to_json(named_struct('v', {column})), '{_VECTOR}').v"
     return _number(feature, column)
+
+
+def scored(
+    trained: Feature, found: Feature, written: Notation | None = None, column: str | None = None
+) -> str:
+    """`converted(found)`, but a category's value becomes the level that `trained` has for it.
+
+    `written` is the notation of the file that the column was read from, if it is known.
+    """
+    value = converted(found, column)
+    if trained.levels is None or trained.type == found.type != "string":
+        return value
+    return Lookup.of(trained, found.type, written if isinstance(written, Text) else None).as_sql(
+        value
+    )
+
+
+def portable(trained: Feature) -> str:
+    """`scored` where the table is not at hand: a column from CSV may be text or already typed."""
+    name, notation = sql.name(trained.name), trained.notation
+    # A cast reads bare numbers as their notation does.
+    plain = isinstance(notation, Numbers) and notation.bare and notation.decimal == "point"
+    if notation is None or (plain and not notation.missing):
+        return sized(trained, scored(trained, trained))
+    as_text = f"CAST({name} AS STRING)"
+
+    def typed(kind: ColumnType, column: str | None = None) -> str:
+        return scored(trained, replace(trained, type=kind), column=column)
+
+    text = typed("string", as_text)
+    if isinstance(notation, Dates):
+        day = typed("date", f"CAST({as_text} AS DATE)")
+        moment = typed("timestamp", f"CAST({name} AS TIMESTAMP_LTZ)")
+        cases = f"WHEN 'date' THEN {day} WHEN 'timestamp' THEN {moment}"
+        return f"CASE typeof({name}) {cases} ELSE {text} END"
+    kinds: list[ColumnType] = ["boolean", "number"]
+    kind = next((k for k in kinds if trained.levels is None or Lookup.suits(trained, k)), None)
+    return f"IF(typeof({name}) = 'string', {text}, {typed(kind)})" if kind else text
 
 
 def length(feature: Feature, value: str) -> str:
@@ -85,21 +158,46 @@ def checked_weight(feature: Feature) -> str:
     return f"IF({value} < 0 OR {value} = CAST('Infinity' AS DOUBLE), {refusal}, {value})"
 
 
-def is_missing_text(column: str) -> str:
-    return f"lower(trim({column})) IN ({', '.join(map(sql.text, MISSING_TEXT))})"
-
-
 def _number(feature: Feature, column: str) -> str:
+    if feature.type in ("string", "time_string"):
+        return _parsed(feature, column)
     if feature.type == "date":
         return f"CAST(unix_date({column}) AS DOUBLE)"
     if feature.type == "timestamp":
-        return _days(column)
+        return _unless_in_another_zone(feature, _days(column))
     if feature.type == "timestamp_ntz":
         seconds = f"hour({column}) * 3600 + minute({column}) * 60 + date_part('SECOND', {column})"
         return f"(unix_date(CAST({column} AS DATE)) + CAST({seconds} AS DOUBLE) / 86400D)"
-    if feature.type in ("string", "time_string"):
-        return _parsed(feature, column)
-    return f"CAST({column} AS DOUBLE)"
+    return _as_read_by_others(feature, f"CAST({column} AS DOUBLE)")
+
+
+def _as_read_by_others(feature: Feature, value: str) -> str:
+    """Another reader keeps -999 as a number, and takes the thousands of 25.461 for decimals."""
+    if not isinstance(notation := feature.notation, Numbers):
+        return value
+    checked = value
+    if notation.places is not None:
+        wrong = (
+            f"round({value}, {notation.places}) != {value} AND round({value}, {GROUP}) = {value}"
+        )
+        refusal = sql.refusal(f"Column {feature.name!r} holds ", value, MISREAD)
+        checked = f"IF(abs({value}) < {10**GROUP} AND {wrong}, {refusal}, {value})"
+    if markers := numeric_markers(notation):
+        return f"IF({value} IN ({', '.join(map(sql.number, markers))}), NULL, {checked})"
+    return checked
+
+
+def _unless_in_another_zone(feature: Feature, value: str) -> str:
+    """Spark's own CSV reader puts a time with no zone in the session's, and gdspark in UTC."""
+    if not isinstance(feature.notation, Dates) or feature.notation.zoned:
+        return value
+    refusal = sql.refusal(
+        f"Column {feature.name!r} was fitted on times with no zone, taken as UTC, but this session "
+        "reads such times in ",
+        "current_timezone()",
+        ". Set spark.sql.session.timeZone to UTC, or give the column as text or timestamp_ntz.",
+    )
+    return f"IF(current_timezone() RLIKE {sql.text(_UTC)}, {value}, {refusal})"
 
 
 def _days(timestamp: str) -> str:
@@ -107,26 +205,14 @@ def _days(timestamp: str) -> str:
 
 
 def _parsed(feature: Feature, column: str) -> str:
-    text = f"trim({column})"
-    if feature.type == "string":
-        # A cast alone would read '12d' as 12.
-        pattern, value = NUMBER_PATTERN, f"try_cast({text} AS DOUBLE)"
-        problem = ", which is not a number. Correct it, or name the column in categorical."
-    else:
-        zone = f"CASE WHEN length({text}) = 10 THEN ' 00:00:00Z' "
-        zone += f"WHEN {text} RLIKE '{_CLOCK}$' THEN 'Z' ELSE '' END"
-        # Spark reads a zone only after the seconds.
-        whole = f"regexp_replace(concat({text}, {zone}), '(?<=^.{{16}})(?=[Z+-])', ':00')"
-        pattern, value = TIME_PATTERN, _days(f"try_cast({whole} AS TIMESTAMP)")
-        problem = ", which is not a date such as 2024-01-31. Correct it."
-    refusal = sql.refusal(f"Column {feature.name!r} holds '", column, "'" + problem)
-    return (
-        f"CASE WHEN {text} RLIKE '{pattern}' THEN coalesce({value}, {refusal}) "
-        f"WHEN NOT {is_missing_text(column)} THEN {refusal} END"
-    )
+    notation = notation_of(feature)
+    value = cells.as_sql(feature.name, column, notation)
+    if not isinstance(notation, Dates):
+        return f"CAST({value} AS DOUBLE)"
+    return _number(Feature(feature.name, "timestamp" if notation.timed else "date"), value)
 
 
-def _level(found: ColumnType, column: str) -> str:
+def level_text(found: ColumnType, column: str) -> str:
     text = f"CAST({column} AS STRING)"
     if found != "number":
         return text

@@ -1,15 +1,27 @@
 """Predictions on a pandas DataFrame, with no JVM. They equal Spark's."""
 
 from collections.abc import Hashable
+from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gdspark.core.design import Design, Feature, Floats
+from gdspark.core.design import TIMES, ColumnType, Design, Feature, Floats
+from gdspark.core.levels import number_name
 from gdspark.core.names import resolve
-from gdspark.data.conversion import MISSING_TEXT, NUMBER_PATTERN, TIME_PATTERN, TIMES
+from gdspark.core.notation import Numbers, Text, numeric_markers
+from gdspark.data import conversion
+from gdspark.data.categories import Lookup
+from gdspark.data.text import cells
 from gdspark.errors import InputError
+
+_NUMERIC_KINDS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# The possible levels that `pandas.read_csv` turns into NaN unless it is told not to.
+_LOST_BY_PANDAS = ("NA", "None", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN", "nan")
 
 
 def predictions(frame: pd.DataFrame, design: Design, theta: Floats) -> Floats:
@@ -29,29 +41,50 @@ def predictions(frame: pd.DataFrame, design: Design, theta: Floats) -> Floats:
     return result + float(theta[0])
 
 
+def _typed(value: Any) -> tuple[ColumnType, str]:
+    """A value's type, and `conversion.level_text` of it."""
+    if isinstance(value, bool | np.bool_):
+        return "boolean", str(value).lower()
+    if isinstance(value, Integral):
+        return "integer", str(value)
+    if isinstance(value, Number):
+        # By way of text, a float32's 0.1 stays 0.1.
+        return "number", number_name(float(str(value)))
+    if isinstance(value, date):
+        # pandas has no type for days, so there a date is a time at midnight.
+        day = str(value).removesuffix(" 00:00:00")
+        return "timestamp" if " " in day else "date", day
+    return "string", str(value)
+
+
 def _level_places(feature: Feature, column: "pd.Series[Any]") -> Any:
     """−1 for a missing or unseen level."""
     codes, values = pd.factorize(column)
-    if feature.type == "date" and pd.api.types.is_datetime64_any_dtype(column):
-        values = pd.Index(pd.DatetimeIndex(values).date)
-    elif pd.api.types.is_float_dtype(values):
-        # By way of text, a float32's 0.1 stays 0.1.
-        values = pd.Index(np.asarray(values).astype(str).astype(float))
-    # Java and Python write some fractions differently, so those are compared as numbers.
-    places = {
-        _key(level, feature.type == "number"): i for i, level in enumerate(feature.levels or ())
-    }
-    found = [places.get(_key(value, feature.type == "number"), -1) for value in values]
-    return np.array([*found, -1])[codes]
+    if isinstance(feature.notation, Text):
+        _check_none_lost(feature, column[codes < 0], set(values))
+    places = {level: i for i, level in enumerate(feature.levels or ())}
+    lookup = cache(lambda found: Lookup.of(feature, found))
+
+    def place(value: Any) -> int:
+        found, text = _typed(value)
+        if found == "string" and isinstance(feature.notation, Text):
+            if (cell := cells.as_value(feature.name, text, feature.notation)) is None:
+                return -1
+            text = str(cell)
+        return places.get(lookup(found).find(text), -1)
+
+    distinct = np.asarray(values) if pd.api.types.is_float_dtype(values) else values
+    return np.array([*map(place, distinct), -1])[codes]
 
 
-def _key(value: Any, numeric: bool) -> object:
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    if numeric:
-        return pd.to_numeric(str(value), errors="coerce")
-    whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if whole else value)
+def _check_none_lost(feature: Feature, gaps: "pd.Series[Any]", values: set[Any]) -> None:
+    lost = [s for s in feature.level_by_spelling if s in _LOST_BY_PANDAS and s not in values]
+    # Spark's nulls arrive as None, and are missing for certain.
+    if lost and any(gap is not None for gap in gaps):
+        raise InputError(
+            f"Column {feature.name!r} holds NaN, which may be pandas' reading of the model's "
+            f"level {lost[0]!r}. Read the file with keep_default_na=False."
+        )
 
 
 def _dot(feature: Feature, value: Any, b: Floats) -> float:
@@ -66,25 +99,43 @@ def _dot(feature: Feature, value: Any, b: Floats) -> float:
 
 
 def _numbers(feature: Feature, column: "pd.Series[Any]") -> Floats:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(object)
-    kind = pd.api.types.infer_dtype(column, skipna=True)
-    is_time = kind in ("date", "datetime", "datetime64")
-    if not is_time and (kind == "string" or kind in ("mixed", "mixed-integer")):
-        is_time = feature.type in TIMES
-        text = column.astype("string").str.strip(" ")
-        column = text.mask(text.str.lower().isin(MISSING_TEXT))
-        wrong = column[~column.str.match(TIME_PATTERN if is_time else NUMBER_PATTERN, na=True)]
-        if len(wrong):
-            what = "a date such as 2024-01-31" if is_time else "a number"
-            raise InputError(
-                f"Column {feature.name!r} holds {wrong.iloc[0]!r}, which is not {what}. Correct it."
-            )
-    if is_time:
-        zone = feature.zone if kind in ("datetime", "datetime64") else None
-        codes, values = pd.factorize(column)
-        return np.asarray(np.append(_days(feature, values, zone), np.nan)[codes])
-    return np.asarray(column.to_numpy(float, na_value=np.nan))
+    typed = pd.api.types.infer_dtype(column, skipna=True) in _NUMERIC_KINDS
+    if typed and feature.type not in TIMES:
+        return _as_read_by_others(feature, column.to_numpy(float, na_value=np.nan))
+    codes, values = pd.factorize(column)
+    if isinstance(values, pd.DatetimeIndex) and len(values):
+        conversion.check_type(feature, "timestamp")
+        numbers = _days(feature, values, feature.zone)
+    else:
+        # One by one, since `read_csv` may give one column both numbers and text.
+        numbers = np.array([_number(feature, value) for value in values], float)
+    return np.asarray(np.append(numbers, np.nan)[codes])
+
+
+def _number(feature: Feature, value: Any) -> float:
+    found, _ = _typed(value)
+    if found == "string":
+        read = cells.as_value(feature.name, str(value), conversion.notation_of(feature))
+        if isinstance(read, datetime):
+            return (read - _EPOCH) / timedelta(days=1)
+        return np.nan if read is None else float(read)
+    conversion.check_type(feature, found)
+    if isinstance(value, date):
+        zone = feature.zone if isinstance(value, datetime) else None
+        return float(_days(feature, pd.Index([value], dtype=object), zone)[0])
+    return float(_as_read_by_others(feature, np.array([value], float))[0])
+
+
+def _as_read_by_others(feature: Feature, values: Floats) -> Floats:
+    """`conversion._as_read_by_others`, on NumPy."""
+    if not isinstance(notation := feature.notation, Numbers):
+        return values
+    if notation.places is not None:
+        rounded, as_thousands = (values.round(n) for n in (notation.places, conversion.GROUP))
+        small = abs(values) < 10**conversion.GROUP
+        if len(wrong := values[small & (rounded != values) & (as_thousands == values)]):
+            raise InputError(f"Column {feature.name!r} holds {wrong[0]}{conversion.MISREAD}")
+    return np.where(np.isin(values, numeric_markers(notation)), np.nan, values)
 
 
 def _days(feature: Feature, values: "pd.Index[Any]", zone: str | None) -> Floats:

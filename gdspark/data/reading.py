@@ -96,7 +96,7 @@ def _csv(head: Head, wanted: Sequence[str]) -> Table:
     for name, kind in frame.dtypes[layout.width :]:
         if kind == "string":
             samples[name] = head.partition_values[name]
-    strings = Columns(frame, samples, source, layout.dialect.separator)
+    strings = Columns(frame, samples, source, layout.dialect.separator, head.replacements)
     headerless = layout.header is None
     return Table(
         frame, "csv", headerless, strings, partial(_named, head, frame.columns, headerless)

@@ -1,6 +1,5 @@
 """What a schema cannot tell: a category's levels, a vector's size, what a string holds."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 
@@ -9,7 +8,10 @@ from pyspark.sql import DataFrame
 from gdspark.core import sql
 from gdspark.core.design import MAX_DENSE_TERMS, MAX_LEVELS, MAX_SPARSE_TERMS, Design, Feature
 from gdspark.data import columns, conversion
+from gdspark.data.text import dates
 from gdspark.errors import InputError
+
+_ISO = dates.spelled("2024-01-31", timed=True).pattern
 
 
 def with_times(df: DataFrame, design: Design) -> Design:
@@ -20,8 +22,7 @@ def with_times(df: DataFrame, design: Design) -> Design:
     head = df.selectExpr(*map(sql.name, strings)).head(100)
     times = set()
     for i, name in enumerate(strings):
-        texts = [row[i].strip() for row in head if row[i]]
-        if any(re.match(conversion.TIME_PATTERN, text) for text in texts):
+        if any(_ISO.fits(row[i]) for row in head if row[i]):
             times.add(name)
     features = (replace(f, type="time_string") if f.name in times else f for f in design.features)
     return replace(design, features=tuple(features))
@@ -42,6 +43,7 @@ def completed(frame: DataFrame, design: Design) -> Design:
         rows = frame.selectExpr(each).distinct().head((MAX_LEVELS + 1) * len(places) + 1)
         for position, i in enumerate(places):
             levels = {level for at, level in rows if at == position and level is not None}
+            _check_levels(features[i], len(levels))
             features[i] = features[i].with_levels(levels)
     return checked_width(replace(design, features=tuple(features)))
 
@@ -55,13 +57,17 @@ def _size(frame: DataFrame, feature: Feature, column: str) -> int:
     return 1 if row is None else int(row[0])
 
 
+def _check_levels(feature: Feature, count: int) -> None:
+    if count > MAX_LEVELS:
+        raise InputError(
+            f"Category {feature.name!r} has more than {MAX_LEVELS:,} levels, the limit. "
+            "Merge rare levels, fit a model per level, or hash it into a sparse vector."
+        )
+
+
 def checked_width(design: Design) -> Design:
     for feature in design.features:
-        if feature.levels is not None and feature.width > MAX_LEVELS:
-            raise InputError(
-                f"Category {feature.name!r} has more than {MAX_LEVELS:,} levels, the limit. "
-                "Merge rare levels, fit a model per level, or hash it into a sparse vector."
-            )
+        _check_levels(feature, len(feature.levels or ()))
         if feature.size == 0:
             raise InputError(f"Column {feature.name!r} has no elements. Leave it out.")
     dense = replace(design, features=tuple(f for f in design.features if f.type != "vector"))

@@ -1,13 +1,14 @@
 """An opened input, and the SQL that gives its columns their types."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
 
 from gdspark.core import sql
 from gdspark.core.names import resolve
-from gdspark.data.csv.columns import Columns
+from gdspark.core.notation import Notation
+from gdspark.data.csv.columns import Columns, Typed
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,25 @@ class Table:
     def typed(
         self, numeric: Sequence[str], text: Sequence[str] = (), either: Sequence[str] = ()
     ) -> dict[str, str]:
+        """The SQL of `read`."""
+        return {name: column.sql for name, column in self.read(numeric, text, either, {}).items()}
+
+    def read(
+        self,
+        numeric: Sequence[str],
+        text: Sequence[str],
+        either: Sequence[str],
+        known: Mapping[str, Notation],
+    ) -> dict[str, Typed]:
         """SQL over `frame` for each of these columns, keyed by the table's spelling.
 
         `numeric` ones become double, boolean, date or timestamp, and a value that is none of
         these fails the job. A name given twice is `text` before `numeric` before `either`.
+        `known` is how a model read them.
         """
-        if (strings := self._strings) is None:
-            return {name: sql.name(name) for name in self.resolve([*either, *numeric, *text])}
+        if self._strings is None:
+            return {n: Typed(sql.name(n)) for n in self.resolve([*either, *numeric, *text])}
+        strings = self._strings.knowing(known)
         kinds = ((either, strings.either), (numeric, strings.numeric), (text, strings.text))
         readers = {name: reader for names, reader in kinds for name in self.resolve(names)}
         return {name: reader(name) for name, reader in readers.items()}

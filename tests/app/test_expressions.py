@@ -1,6 +1,6 @@
 import pytest
 
-from gdspark.app.expressions import Derived, mentioned, needed
+from gdspark.app.expressions import Derived, fingerprints, mentioned, needed
 from gdspark.errors import SettingsError
 
 
@@ -19,3 +19,12 @@ def test_functions_types_and_strings_are_not_columns():
 def test_only_what_is_wanted_is_derived():
     a, b, c = map(Derived.parse, ["x + 1 AS a", "log(y) AS b", "a * 2 AS c"])
     assert needed([a, b, c], ["c", "x"]) == [a, c]
+
+
+def test_a_fingerprint_follows_the_meaning_and_not_the_layout():
+    def last(*texts):
+        return [*fingerprints([Derived.parse(text) for text in texts]).values()][-1]
+
+    assert last("ln(p) AS a") == last("LN( `P` ) -- natural\n AS b") != last("log10(p) AS a")
+    assert last("c = 'a b' AS a") not in (last("c = 'A b' AS a"), last("c = 'a  b' AS a"))
+    assert last("p + 1 AS q", "ln(q) AS a") != last("p + 2 AS q", "ln(q) AS a")

@@ -92,3 +92,10 @@ def test_the_date_can_be_derived(spark):
     frame = spark.sql("SELECT * FROM VALUES (20240301), (20240302) AS t(i)")
     derive = ("to_date(string(i), 'yyyyMMdd') AS d",)
     assert [row.i for row in rows_of(frame, ("i",), derive=derive, **MARCH_2)] == [20240302]
+
+
+def test_text_with_an_offset_is_dated_in_utc(spark):
+    times = ["01T23:30:00-05:00", "03T01:00+02:00", "02T23:30:00-05:00", "02T00:30:00+01:00"]
+    values = ", ".join(f"({i}, '2024-03-{time}')" for i, time in enumerate(times))
+    frame = spark.sql(f"SELECT * FROM VALUES {values} AS v(i, d)")
+    assert [row.i for row in rows_of(frame, ("i",), **MARCH_2)] == [0, 1]

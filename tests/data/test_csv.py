@@ -67,10 +67,29 @@ def test_the_frame_keeps_every_value_as_it_was(opened):
 
 def test_missing_markers(opened):
     text = "x,y\n1,None\nNA, b \n?,NA\n n/a ,\nNaN,-\n***,c\n2,d\n"
-    expected = [(1, "None"), (None, "b"), (None, None), (None, None), (None, "-"), (None, "c")]
+    expected = [(1, "None"), (None, "b"), (None, "NA"), (None, None), (None, "-"), (None, "c")]
     assert values(opened(text), ["x"], text=["y"]) == [*expected, (2, "d")]
     own = opened("x,y\n-999.0,NA\n1,-\n", missing_values=("-999", "-"))
     assert values(own, ["x"], text=["y"]) == [(None, "NA"), (1, None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x,y\n $1.00 ,63%\n $-   ,..\n $(2.50),0\n", [(1, 0.63), (0, None), (-2.5, 0)]),
+        ("x;y\n1,50 €;-12,5 %\n -   € ;(5%)\n..;...\n", [(1.5, -0.125), (0, -0.05), (None, None)]),
+    ],
+)
+def test_accounting_zeros_percentages_and_dots(opened, text, expected):
+    assert values(opened(text)) == expected
+
+
+def test_a_percentage_stays_text_for_an_expression(opened):
+    assert values(opened("x,y\n1,63%\n"), ["x"], either=["y"]) == [("63%", 1)]
+
+
+def test_na_is_missing_among_numbers_that_are_a_category(opened):
+    assert values(opened("x,y\n1,4\n2,NA\n"), ["x"], text=["y"]) == [(1, "4"), (2, None)]
 
 
 def test_either_goes_by_looks(opened):
@@ -88,6 +107,8 @@ def test_either_goes_by_looks(opened):
         ("x;y", "1;2", "25.461;2", "'25.461'.*--decimal point or --decimal comma"),
         ("x,y", "1,2", '"1,500",2', "'1,500'.*--decimal"),
         ("x,y", "$1,2", "€1,2", "'€1'"),
+        ("x,y", "1%,2", "63,2", "'63', which is not a percentage"),
+        ("x,y", "1,2", "63%,2", "'63%'"),
         ("x,y", "31/01/2024,2", "01/31/2024,2", "'01/31/2024'.*--date-format"),
         ("x,y", "2024-01-31,2", "2024-02-30,2", "'2024-02-30'"),
         ("x,y", "01/02/2024,2", "02/03/2024,2", "more than one way.*--date-format"),
@@ -156,6 +177,15 @@ def test_encodings(opened):
         opened(text.encode("utf-16"))
     with pytest.raises(InputError, match=r"Column 'y' holds 'Z.rich'.*--encoding"):
         values(opened("x,y\n1,Zürich\n".encode("latin-1")), ["x"], text=["y"])
+
+
+def test_a_replacement_character_is_blamed_on_its_true_cause(opened):
+    assert values(opened("x,y\n1,Z\ufffdrich\n"), ["x"], text=["y"]) == [(1, "Z\ufffdrich")]
+    with pytest.raises(InputError, match="holds '\ufffd1', which is not a number"):
+        values(opened("x,y\n1,\ufffd1\n2,2\n3,3\n"))
+    late = opened(beyond_the_head("x,y", "1,a", "2,\ufffd"))
+    with pytest.raises(InputError, match=r"U\+FFFD.*--encoding.*lost before"):
+        values(late, ["x"], text=["y"])
 
 
 def test_a_glob_with_gzip_and_an_empty_file(opened):

@@ -152,7 +152,9 @@ def test_a_holdout_by_key_has_not_moved(spark, stored):
     before = fit_days(spark, stored / "days-held-by-key", end=NIGHT["start"])
     assert night(stored, "days-held-by-key", 3, 4, *flags) == 0
     assert night(stored, "again", 1, 3, *flags) == 0
-    assert_allclose(fit_days(spark, stored / "again", end=NIGHT["start"]).theta, before.theta)
+    again = fit_days(spark, stored / "again", end=NIGHT["start"])
+    # Version 1 ordered a CSV file's levels as text, so its θ has another baseline.
+    assert_allclose(again.predict(ALL).prediction, before.predict(ALL).prediction)
 
 
 def test_a_model_with_a_derived_column_and_a_date(spark, stored):

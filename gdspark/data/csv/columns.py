@@ -1,165 +1,246 @@
-"""Each column of strings as SQL of its real type. What the head shows holds for every row."""
+"""The notation of each column of a CSV file. What the head shows holds for every row."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal, Self, TypeVar
 
 from pyspark.sql import DataFrame
 
-from gdspark.core import sql
-from gdspark.data.csv.layout import BOOLEAN
+from gdspark.core import levels, sql
+from gdspark.core.notation import PERCENT, Booleans, Dates, Mark, Notation, Numbers, Text
 from gdspark.data.failures import translated
 from gdspark.data.source import Source
-from gdspark.data.text import dates, numbers
-from gdspark.data.text.numbers import Mark
-from gdspark.data.text.patterns import PADDING, Pattern, missing
+from gdspark.data.text import cells, date_formats, dates, numbers
+from gdspark.data.text.patterns import PADDING, Pattern, missing, missing_in
 
 log = logging.getLogger(__name__)
 
-_CELL = "gdspark_cell"
+Kind = TypeVar("Kind", Numbers, Dates, Text)
+_TRUTH = Pattern("(?i:true|false)")
 _ANSWER = Pattern("(?i:true|false|yes|no|t|f)")
 # Leading zeros and long runs of digits mark a code, which a double would not keep.
 _CODE = Pattern("0[0-9]+|[0-9]{16,}")
+_LOST = "\ufffd"
 _IF_MISSING = "If it stands for a missing value, list it in --missing-values."
+_IF_ZERO = "If a dash stands for zero, write 0."
 
 
+@dataclass(frozen=True)
+class Typed:
+    """SQL for a column, and its notation if it was text and had a value to go by."""
+
+    sql: str
+    notation: Notation | None = None
+
+
+@dataclass(frozen=True)
 class Columns:
-    """`samples` has the head's values of each string column of `frame`."""
+    """`samples` has the head's values of each string column of `frame`.
 
-    def __init__(
-        self, frame: DataFrame, samples: dict[str, Sequence[str]], source: Source, separator: str
-    ) -> None:
-        self._frame, self._samples, self._source = frame, samples, source
-        self._separator = separator
-        self._missing = missing(source.missing_values)
-        self._undecodable = f"which is not {source.encoding} text. Give the file's --encoding."
+    `replacements` is why a value may hold U+FFFD. `known` are a model's notations, which settle
+    what neither a flag nor the column's own values do.
+    """
 
-    def text(self, name: str) -> str:
+    frame: DataFrame
+    samples: Mapping[str, Sequence[str]]
+    source: Source
+    separator: str
+    replacements: Literal["written", "undecodable", "unknown"] = "unknown"
+    known: Mapping[str, Notation] = field(default_factory=dict)
+
+    def knowing(self, known: Mapping[str, Notation]) -> Self:
+        return replace(self, known=known)
+
+    def text(self, name: str) -> Typed:
         column = sql.name(name)
-        if name not in self._samples:
-            return column
-        refusal = _refusal(name, column, self._undecodable)
-        return (
-            f"CASE WHEN {missing(self._source.missing_values, figures=False).test(column)} "
-            f"THEN NULL WHEN contains({column}, '\ufffd') THEN {refusal} "
-            f"ELSE btrim({column}, {sql.text(PADDING)}) END"
-        )
+        if name not in self.samples:
+            return Typed(column)
+        notation = self._text(name)
+        value = cells.as_sql(name, column, notation)
+        if self.replacements != "written":
+            refusal = cells.refusal(name, column, self._lost_advice)
+            value = f"IF(contains({column}, '{_LOST}'), {refusal}, {value})"
+        return Typed(value, notation)
 
-    def either(self, name: str) -> str:
-        if name not in self._samples:
-            return sql.name(name)
-        values = self._present(self._samples[name]) or self._search(name, None)
-        if self._is_date(values) or _mostly(values, BOOLEAN.fits):
-            return self.numeric(name)
-        if _mostly(values, numbers.is_number) and not any(map(_CODE.fits, values)):
-            return self.numeric(name)
-        return self.text(name)
+    def either(self, name: str) -> Typed:
+        if name not in self.samples:
+            return Typed(sql.name(name))
+        if known := self.known.get(name):
+            return self.text(name) if isinstance(known, Text) else self.numeric(name)
+        values = self._values(name)
+        if self._is_date(name, values) or _mostly(values, _TRUTH.fits):
+            return self._typed(name, values)
+        # A percentage stays text, which is what an expression that strips its sign expects.
+        plain = _mostly(values, lambda value: numbers.is_number(value) and PERCENT not in value)
+        if plain and not any(map(_CODE.fits, values)):
+            return self._typed(name, values)
+        return self.text(name) if values else Typed(self.text(name).sql)
 
-    def numeric(self, name: str) -> str:
+    def numeric(self, name: str) -> Typed:
         """Runs a job only where the head has no value, or cannot tell days from months."""
-        column = sql.name(name)
-        if name not in self._samples:
-            return column
-        values = self._present(self._samples[name]) or self._search(name, None)
-        if self._is_date(values):
-            return self._date(name, values)
-        if _mostly(values, _ANSWER.fits):
-            advice = f"which is neither true nor false. {_IF_MISSING}"
-            return self._checked(name, None, f"try_cast({_CELL} AS BOOLEAN)", advice)
-        return self._number(name, values)
+        if name not in self.samples:
+            return Typed(sql.name(name))
+        return self._typed(name, self._values(name))
 
-    def _present(self, values: Sequence[str]) -> list[str]:
-        return [value for value in dict.fromkeys(values) if not self._missing.fits(value)]
+    def _typed(self, name: str, values: Sequence[str]) -> Typed:
+        known = self.known.get(name)
+        notation: Notation
+        if isinstance(known, Dates) or self._is_date(name, values):
+            notation = self._dates(name, values)
+        elif _mostly(values, _ANSWER.fits) or (isinstance(known, Booleans) and not values):
+            notation = Booleans(self._markers(name))
+        else:
+            notation = self._numbers(name, values)
+        advice = self._advice(name, notation, values)
+        value = cells.as_sql(name, sql.name(name), notation, advice)
+        return Typed(value, notation if values or known else None)
 
-    def _search(self, name: str, pattern: Pattern | None) -> list[str]:
+    def _known(self, name: str, kind: type[Kind]) -> Kind | None:
+        known = self.known.get(name)
+        return known if isinstance(known, kind) else None
+
+    def _markers(self, name: str) -> tuple[str, ...]:
+        known = self.known.get(name)
+        return tuple(self.source.missing_values) or (known.missing if known else ())
+
+    def _present(self, name: str) -> list[str]:
+        absent = missing(self._markers(name))
+        return [value for value in dict.fromkeys(self.samples[name]) if not absent.fits(value)]
+
+    def _values(self, name: str) -> list[str]:
+        is_missing = missing(self._markers(name)).test(sql.name(name))
+        return self._present(name) or self._search(name, f"NOT {is_missing}")
+
+    def _search(self, name: str, wanted: str) -> list[str]:
         """Some values from anywhere in the column. Scans until it has them."""
-        column = sql.name(name)
-        wanted = pattern.test(column) if pattern else f"NOT {self._missing.test(column)}"
         with translated():
-            rows = self._frame.where(wanted).selectExpr(column).limit(100).collect()
+            rows = self.frame.where(wanted).selectExpr(sql.name(name)).limit(100).collect()
         return [row[0] for row in rows]
 
-    def _checked(self, name: str, quick: str | None, thorough: str, advice: str) -> str:
-        """`quick` on the column; else null if missing; else `thorough` on _CELL; else refuse."""
-        column = sql.name(name)
-        absent = f"{_CELL} IS NULL OR {self._missing.test(_CELL)}"
-        careful = f"IF({absent}, NULL, coalesce({thorough}, {_refusal(name, _CELL, advice)}))"
-        # Spark generates no code for a zip_with. Inline, a few columns of this would make a method
-        # too large for the JVM to compile, and the whole scan would take twice as long.
-        careful = f"zip_with(array({column}), array(0), ({_CELL}, unused) -> {careful})[0]"
-        if quick is None:
-            return careful
-        if markers := self._source.missing_values:
-            # The user's marker may be a valid number or date, such as -999.
-            quick = f"IF({missing(markers).test(column)}, NULL, {quick})"
-        return f"coalesce({quick}, {careful})"
+    def _text(self, name: str) -> Text:
+        known, markers = self._known(name, Text), self._markers(name)
+        absent = missing_in(Text(markers, figures=True))
+        values = [v.strip(PADDING) for v in dict.fromkeys(self.samples[name]) if not absent.fits(v)]
+        mark, _ = self._mark(name, values if _mostly(values, numbers.is_number) else [])
+        figures = all(levels.value_of(v, mark) is not None or _TRUTH.fits(v) for v in values)
+        return Text(
+            markers,
+            mark,
+            figures=figures and (known.figures if known else bool(values)),
+            similar=self.source.similar_levels or (known.similar if known else None),
+        )
 
-    def _number(self, name: str, values: Sequence[str]) -> str:
-        mark, sure = self._mark(values)
+    def _numbers(self, name: str, values: Sequence[str]) -> Numbers:
+        known = self._known(name, Numbers)
+        mark, sure = self._mark(name, values)
         if mark == "comma":
             log.info("Column %r is read with a decimal comma; --decimal overrides that.", name)
-        spelling = numbers.spelling(mark, numbers.currency_of(values), grouped=sure)
-        if any("\ufffd" in value for value in values):
-            advice = self._undecodable
-        elif not _mostly(values, numbers.is_number):
-            advice = f"which is not a number. For a category, give --categorical. {_IF_MISSING}"
-        elif sure:
-            advice = f"which is not a number with a decimal {mark} (see --decimal). {_IF_MISSING}"
-        else:
-            advice = (
-                "which is not a number, or is one whose decimal mark the file leaves open: "
-                f"then give --decimal point or --decimal comma. {_IF_MISSING}"
-            )
-        thorough = f"IF({spelling.test(_CELL)}, {numbers.thorough(_CELL, mark)}, NULL)"
-        return self._checked(name, numbers.quick(sql.name(name), mark, values), thorough, advice)
+        unit = (known.unit if known else "") or numbers.currency_of(values)
+        # A model of plain numbers cannot say whether it was fitted on 63 or on 0.63.
+        if not known and any(PERCENT in value for value in values):
+            signed = _mostly(values, numbers.percentage(mark).fits)
+            unit = PERCENT if signed else unit
+        return numbers.fitted_to(Numbers(self._markers(name), mark, sure, unit), values)
 
-    def _mark(self, values: Sequence[str]) -> tuple[Mark | None, bool]:
+    def _mark(self, name: str, values: Sequence[str]) -> tuple[Mark | None, bool]:
         """The column's decimal mark, and whether it is sure enough to read thousands by."""
-        if mark := self._source.decimal or numbers.proven_mark(values):
+        if mark := self.source.decimal or numbers.proven_mark(values):
             return mark, True
-        if len(self._marks_in_file) == 1:
-            return next(iter(self._marks_in_file)), True
+        marks = set(self._proven_marks.values())
+        if known := self._known_mark(name):
+            # A column that is new, or has changed, casts doubt on the whole file's convention.
+            if any(m not in (known, self._known_mark(n)) for n, m in self._proven_marks.items()):
+                return None, False
+            numeric = self._known(name, Numbers)
+            return known, known in marks or bool(numeric and numeric.grouped)
+        if len(marks) == 1:
+            return marks.pop(), True
         # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
-        return None if self._marks_in_file or self._separator == ";" else "point", False
+        return None if marks or self.separator == ";" else "point", False
+
+    def _known_mark(self, name: str) -> Mark | None:
+        known = self.known.get(name)
+        return known.decimal if isinstance(known, Numbers | Text) else None
 
     @cached_property
-    def _marks_in_file(self) -> set[Mark]:
-        proofs = ((numbers.proven_mark(set(values)), values) for values in self._samples.values())
+    def _proven_marks(self) -> dict[str, Mark]:
         return {
-            m for m, values in proofs if m and _mostly(self._present(values), numbers.is_number)
+            name: mark
+            for name, values in self.samples.items()
+            if (mark := numbers.proven_mark(set(values)))
+            and _mostly(self._present(name), numbers.is_number)
         }
 
-    def _is_date(self, values: Sequence[str]) -> bool:
-        return self._has_format(values) or _mostly(values, dates.is_date)
+    def _is_date(self, name: str, values: Sequence[str]) -> bool:
+        return bool(self._date_format(name, values)) or _mostly(values, dates.is_date)
 
-    def _has_format(self, values: Sequence[str]) -> bool:
-        given = self._source.date_format
-        return given is not None and _mostly(values, dates.shape(given).fits)
+    def _date_format(self, name: str, values: Sequence[str]) -> str | None:
+        known = self._known(name, Dates)
+        for given in (self.source.date_format, known.format if known else None):
+            if given and _mostly(values, date_formats.shape(given).fits):
+                return given
+        return None
 
-    def _date(self, name: str, values: Sequence[str]) -> str:
-        column, given = sql.name(name), self._source.date_format
-        if given and self._has_format(values):
-            value = f"IF({dates.shape(given).test(_CELL)}, {dates.formatted(_CELL, given)}, NULL)"
-            advice = f"which is not a date in the --date-format {given}. {_IF_MISSING}"
-            return self._checked(name, None, value, advice)
-        if spelling := dates.spelling_of(values, lambda proof: self._search(name, proof)):
-            value = f"IF({spelling.pattern.test(_CELL)}, {spelling.thorough(_CELL)}, NULL)"
-            advice = (
-                f"which is not a date like {spelling.example} (see --date-format). {_IF_MISSING}"
-            )
-            return self._checked(name, spelling.quick(column), value, advice)
-        advice = (
-            "a date that can be read in more than one way. Give --date-format, such as "
-            "d/M/yyyy or M/d/yy."
+    def _dates(self, name: str, values: Sequence[str]) -> Dates:
+        known, markers = self._known(name, Dates), self._markers(name)
+        if given := self._date_format(name, values):
+            timed, zoned = date_formats.is_timed(given), date_formats.names_zone(given)
+            return Dates(markers, None, given, timed, zoned)
+        if known and not _mostly(values, dates.is_date):
+            return replace(known, missing=markers)
+        spelling = dates.spelling_of(
+            values,
+            lambda proof: self._search(name, proof.test(sql.name(name))),
+            known.spelling if known else None,
         )
-        return self._checked(name, None, "CAST(NULL AS DATE)", advice)
+        timed = any(":" in value for value in values) or bool(known and known.timed)
+        zoned = spelling is not None and all(map(dates.spelled(spelling, timed).names_zone, values))
+        return Dates(markers, spelling, None, timed, zoned)
+
+    def _advice(self, name: str, notation: Notation, values: Sequence[str]) -> str:
+        wrong = f"which is not {cells.expected(notation)}"
+        if self.replacements != "written" and any(_LOST in value for value in values):
+            return self._lost_advice
+        match notation:
+            case Dates(spelling=None, format=None):
+                return (
+                    "a date that can be read in more than one way. Give --date-format, such as "
+                    "d/M/yyyy or M/d/yy."
+                )
+            case Dates():
+                return f"{wrong} (see --date-format). {_IF_MISSING}"
+            case Numbers(unit="%"):
+                return f"{wrong}. Write every value of the column with its %. {_IF_MISSING}"
+            case Numbers() if name in self.known and any(PERCENT in value for value in values):
+                return "but the model was fitted on plain numbers. Write it as it was then."
+            case Numbers() if not _mostly(values, numbers.is_number):
+                wrong = "which is not a number. For a category, give --categorical."
+            case Numbers(grouped=True):
+                wrong += " (see --decimal)."
+            case Numbers():
+                wrong = (
+                    "which is not a number, or is one whose decimal mark the file leaves open: "
+                    "then give --decimal point or --decimal comma."
+                )
+            case _:
+                return f"{wrong}. {_IF_MISSING}"
+        dashes = any(value.strip(PADDING) == "-" for value in values)
+        return " ".join([wrong, *([_IF_ZERO] if dashes else []), _IF_MISSING])
+
+    @property
+    def _lost_advice(self) -> str:
+        encoding = self.source.encoding
+        if self.replacements == "undecodable":
+            return f"which is not {encoding} text. Give the file's --encoding."
+        return (
+            f"in which U+FFFD stands for a lost character. Either the file is not {encoding} text: "
+            "give its --encoding. Or the character was lost before it was saved: correct it."
+        )
 
 
 def _mostly(values: Sequence[str], test: Callable[[str], bool]) -> bool:
     """Whether two in three pass: a stray word is then an error, not a change of type."""
     judged = values[:200]
     return 3 * sum(map(test, judged)) >= 2 * len(judged) > 0
-
-
-def _refusal(name: str, value: str, advice: str) -> str:
-    return sql.refusal(f"Column {name!r} holds '", value, f"', {advice}")

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from gdspark.core import sql
+from gdspark.core.notation import Notation, Text
 
 PADDING = " \t\r\n\u00a0\0"
 _PAD = f"[{PADDING}]*"
-_MISSING_TEXT = r"(?i:NA|#?N/A|<NA>|NaN|null)|\?|\\N"
+_MISSING_TEXT = r"(?i:#?N/A|<NA>|NaN|null)|\?|\\N"
+# Among words this is a code, as for North America or Namibia.
+_NA = "(?i:NA)"
 # These can be real categories, but never numbers. A dash is left out: accountants mean 0 by it.
-_MISSING_FIGURE = r"(?i:none|NaT|-nan)|\.|\*+"
+_MISSING_FIGURE = r"(?i:none|NaT|-nan)|\.{1,3}|\*+"
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,20 @@ class Pattern:
         return f"regexp_extract({column}, {sql.text(self.whole.pattern)}, {number})"
 
 
-def missing(markers: Sequence[str], figures: bool = True) -> Pattern:
-    """An empty cell, or one of the user's markers, or failing those one of the usual ones."""
+def missing(markers: Sequence[str]) -> Pattern:
+    """Among figures: an empty cell, or the user's markers, or failing those the usual ones."""
     if markers:
         # A marker such as -999 turns into -999.0 in a column of decimals.
         zeros = {marker: "(?:[.,]0*)?" * marker.lstrip("-").isdigit() for marker in markers}
         return Pattern("|" + "|".join(re.escape(m.strip()) + tail for m, tail in zeros.items()))
-    return Pattern(f"|{_MISSING_TEXT}|{_MISSING_FIGURE}" if figures else f"|{_MISSING_TEXT}")
+    return Pattern(f"|{_MISSING_TEXT}|{_NA}|{_MISSING_FIGURE}")
+
+
+@cache
+def missing_in(notation: Notation) -> Pattern:
+    if notation.missing or not isinstance(notation, Text):
+        return missing(notation.missing)
+    return Pattern(f"|{_MISSING_TEXT}|{_NA}" if notation.figures else f"|{_MISSING_TEXT}")
 
 
 def one_of(column: str, values: Sequence[str]) -> str:

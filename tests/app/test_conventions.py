@@ -1,0 +1,177 @@
+"""What a model remembers of its file, and holds tonight's file to."""
+
+import json
+
+import pandas as pd
+import pytest
+from pytest import approx
+
+import gdspark
+from gdspark.data.failures import translated
+from gdspark.errors import InputError
+from tests.frames import column
+
+pytestmark = pytest.mark.slow
+NFC, NFD = "Orl\u00e9ans", "Orle\u0301ans"
+BY_C = ("--categorical", "c")
+
+
+class Files:
+    """Commands on small files, whose lines are given apart by ' / '."""
+
+    def __init__(self, command, folder):
+        self.command, self.folder, self.count = command, folder, 0
+        self.root = folder / "model"
+
+    def written(self, lines, suffix="csv"):
+        self.count += 1
+        file = self.folder / f"{self.count}.{suffix}"
+        file.write_text(lines.replace(" / ", "\n") + "\n")
+        return file
+
+    def train(self, lines, *flags, features=("x",), check=True):
+        usual = ("--label", "y", "--features", *features, "--no-report", "--output", self.root)
+        return self.command("train", "--input", self.written(lines), *usual, *flags, check=check)
+
+    def night(self, day, lines, *flags, **more):
+        window = (
+            "--date-column",
+            "d",
+            "--start",
+            f"2024-03-0{day}",
+            "--end",
+            f"2024-03-0{day + 1}",
+        )
+        header, *rows = lines.split(" / ")
+        mark = ";" if ";" in header else ","
+        dated = " / ".join([f"d{mark}{header}", *(f"2024-03-0{day}{mark}{row}" for row in rows)])
+        return self.train(dated, *window, "--moments", self.folder / "days", *flags, **more)
+
+    def score(self, lines, *flags, check=True):
+        file = self.written(lines)
+        paths = ("--input", file, "--model", self.root, "--output", file.with_suffix(""))
+        return self.command("predict", *paths, "--output-format", "json", *flags, check=check)
+
+    def predictions(self, lines, *flags):
+        (file,) = self.score(lines, *flags).output.glob("[!_.]*.json")
+        return [json.loads(line)["prediction"] for line in file.read_text().splitlines()]
+
+    @property
+    def model(self):
+        return gdspark.load(self.root)
+
+
+@pytest.fixture
+def files(spark, command, tmp_path):
+    return Files(command, tmp_path)
+
+
+def test_a_derived_column_keeps_its_definition(files):
+    rows = "p,y / 1,0 / 10,1 / 100,2 / 1000,3"
+    steps = ("--derive", "p + 0 * 987654 AS q")
+    trained = files.train(rows, *steps, "ln(q) AS lp", features=["lp"])
+    assert "987654" not in (trained.version / "model.json").read_text()
+    assert files.predictions("p,z / 100,0", *steps, "LN( `q` ) /* again */ as lp") == approx([2])
+    assert files.predictions("lp,z / 0,0") == approx([0], abs=1e-9)
+    for changed in ((*steps, "log10(q) AS lp"), ("--derive", "p + 1 AS q", "ln(q) AS lp")):
+        files.score(rows, *changed, check=False).failed(3, "another definition", "'lp'")
+    again = (*steps, "log10(q) AS lp", "--max-drift", 5)
+    files.train(rows, *again, features=["lp"], check=False).failed(3, "cannot be compared", "'lp'")
+
+
+def test_a_date_is_not_an_integer(files):
+    files.train("x,y / 2024-01-01,10 / 2024-01-02,11 / 2024-01-04,13")
+    files.score("x,z / 20240101,0", check=False).failed(3, "'x' holds '20240101'", "not a date")
+    assert files.predictions("x,z / 20240101,0", "--date-format", "yyyyMMdd") == approx([10])
+
+
+def test_thousands_are_remembered_for_features_labels_and_inputs_of_derived_columns(files):
+    derive = ("--derive", "p * 2 AS q")
+    rows = "x;p;y / 25.461;1.000;27.461 / 1,5;0,5;2,5 / 2;2.000;4.002 / 3;7;17"
+    files.train(rows, *derive, features=["x", "q"])
+    assert files.predictions("x,p / 25.461,1.500", *derive) == approx([28461])
+    tonight = files.written("x,p,y / 1.000,1.000,3.001")
+    scores = files.command("evaluate", "--input", tonight, "--model", files.root, *derive)
+    assert "RMSE 1," in scores.out
+    # A column's own evidence outranks the model's; another column's only casts doubt.
+    assert files.predictions("x,p / 25.5,1.25", *derive) == approx([28])
+    files.score("x,p / 25.461,1.25", *derive, check=False).failed(3, "'25.461'", "--decimal")
+
+
+def test_the_order_of_dates_and_markers_of_missing_values_are_remembered(spark, files):
+    rows = "x,w,y / 01/13/2024,1,14 / 01/02/2024,2,4 / 01/05/2024,1,6 / 01/07/2024,-999,0"
+    files.train(rows, "--missing-values=-999", features=["x", "w"])
+    tonight = "x,w / 01/03/2024,1 / 01/04/2024,1 / 01/04/2024,-999"
+    expected, file = approx([4, 5, None]), str(files.written(tonight))
+    assert files.predictions(tonight) == expected
+    assert column(files.model.predict(pd.read_csv(file))) == expected
+    assert (
+        column(files.model.predict(spark.read.csv(file, "x string, w int", header=True)))
+        == expected
+    )
+
+
+def test_numbers_as_levels(files):
+    files.train("c,y / 4,1 / 6,2 / 12,3 / 4,1", *BY_C, features=["c"])
+    assert files.model.coefficients == approx({"c[6]": 1, "c[12]": 2})
+    assert files.predictions("c,z / 4.0,0 / 1.2e1,0 / 6,0 / 04,0") == approx([1, 3, 2, None])
+
+
+def test_similar_levels_stop_until_they_are_merged_or_kept(files):
+    rows = "c,y / Oslo,1 / oslo,2 / Oslo.,3 / A+,5 / A-,6"
+    stopped = files.train(rows, *BY_C, features=["c"], check=False)
+    stopped.failed(3, "'c' holds both 'Oslo' and 'oslo'", "--similar-levels")
+    files.train(rows, *BY_C, "--similar-levels", "keep", features=["c"])
+    assert files.model.design.features[0].width == 5
+    files.train(rows, *BY_C, "--similar-levels", "merge", features=["c"])
+    assert files.model.coefficients == approx({"c[A-]": 1, "c[Oslo]": -3})
+    assert files.predictions("c,z / oslo,0 / OSLO!,0 / a-,0") == approx([2, 2, 6])
+    assert column(files.model.predict(pd.DataFrame({"c": ["OSLO!", "Os"]}))) == approx([2, None])
+
+
+def lines(keys):
+    """For the nth key, y = x + 10n."""
+    rows = (f"{key},{x},{x + 10 * n}" for key, n in keys.items() for x in (1, 2, 4))
+    return " / ".join(["k,x,y", *rows])
+
+
+def test_na_and_blank_are_two_keys_and_unicode_forms_one(spark, files):
+    files.train(lines({"NA": 1, "": 2, NFC: 3, NFD: 3, "na.": 4}), "--by", "k", check=False).failed(
+        3, "'k' holds both 'NA' and 'na.'"
+    )
+    files.train(lines({"NA": 1, "": 2, NFC: 3, NFD: 3}), "--by", "k")
+    assert {row.k: row.rows for row in files.model.table.collect()} == {"NA": 3, None: 3, NFC: 6}
+    tonight = f"k,x / NA,0 / ,0 / {NFD} ,0 / N/A,0"
+    assert files.predictions(tonight) == approx([10, 20, 30, 20])
+    df = spark.read.csv(str(files.written(tonight)), header=True)
+    assert column(files.model.predict(df)) == approx([10, 20, 30, 20])
+
+
+def test_merged_keys(files):
+    files.train(lines({"oslo": 1, "Oslo": 1, "Rome": 2}), "--by", "k", "--similar-levels", "merge")
+    assert {row.k: row.rows for row in files.model.table.collect()} == {"Oslo": 6, "Rome": 3}
+    assert files.predictions("k,x / OSLO.,0 / rome,0") == approx([10, 20])
+
+
+def test_keys_go_by_value(spark, files):
+    def scored(key):
+        with translated():
+            return column(files.model.predict(spark.sql(f"SELECT {key} AS k, 0 AS x")))
+
+    files.train(lines({"4": 1, "4.0": 1, "6.50": 2}), "--by", "k")
+    assert files.predictions("k,x / 4.00,0 / 6.5,0") == approx([10, 20])
+    assert scored("4") + scored("6.5F") + scored("5") == approx([10, 20, None])
+    files.train(lines({"007": 1, "012": 2}), "--by", "k")
+    assert scored("7") + scored("'7'") == approx([10, None])
+    files.train(lines({"007": 1, "7": 2}), "--by", "k")
+    with pytest.raises(InputError, match=r"'k' has type integer.*cannot tell.*as text"):
+        scored("7")
+
+
+def test_a_store_reads_each_night_by_one_convention(files):
+    features = {"features": ["x", "c"]}
+    files.night(1, "x;c;y / 1.000;4;1.000 / 2,5;6;3,5 / 3;4;3", *BY_C, **features)
+    files.night(2, "x,c,y / 2.000,4,2.000 / 3.000,12,3.002", *BY_C, **features)
+    assert files.model.coefficients == approx({"x": 1, "c[6]": 1, "c[12]": 2})
+    mixed = files.night(3, "x,c,y / 1.25,4,1.25", *BY_C, **features, check=False)
+    mixed.failed(3, "'x' in different ways", "--decimal")
