@@ -1,6 +1,7 @@
 """What a model remembers of its file, and holds tonight's file to."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -175,3 +176,11 @@ def test_a_store_reads_each_night_by_one_convention(files):
     assert files.model.coefficients == approx({"x": 1, "c[6]": 1, "c[12]": 2})
     mixed = files.night(3, "x,c,y / 1.25,4,1.25", *BY_C, **features, check=False)
     mixed.failed(3, "'x' in different ways", "--decimal")
+
+
+def test_levels_of_format_version_1_are_found_by_value(spark):
+    model = gdspark.load(Path(__file__).parents[1] / "stored/v1/csv-model")
+    table = pd.DataFrame({"price": [1.0] * 3, "size": ["4", "4.0", "12.00"]})
+    expected = approx(column(model.predict(table.assign(size=[4, 4, 12]))))
+    assert column(model.predict(table)) == expected
+    assert column(model.predict(spark.createDataFrame(table))) == expected
