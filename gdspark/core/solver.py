@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from gdspark.core import inference
-from gdspark.core.collapse import Collapse
+from gdspark.core.collapse import Collapse, is_vanishing
 from gdspark.core.descent import Descent, Progress, descend
 from gdspark.core.design import Floats, Mask
 from gdspark.core.formulas import Total
@@ -163,12 +163,15 @@ class Problem:
             )
             moves = rule(objective, start)
             if total is self.total and self.settings.tolerance != 0:
-                moves = Collapse(huber, rule, self.excluded).watching(moves)
+                moves = Collapse(huber, rule, self.excluded).watching(start, moves)
             return descend(start, moves, stop, budget, watch)
 
         # Most iterations go to finding σ and the inliers, which a sample shows as well.
         if cold and self.pilot and (sample := self.pilot()):
-            theta = run(sample, 1e-4, 20, None).end.theta
+            trial = run(sample, 1e-4, 20, None)
+            # A σ on its way to 0 would leave the full passes no room to move θ.
+            if trial.stop_reason == "converged" and not is_vanishing(self.frame, trial.end):
+                theta = trial.end.theta
         assert self.total is not None
         share = 1e-10 if self.settings.tolerance is None else None
         descent = run(self.total, share, self.settings.max_iterations, progress)

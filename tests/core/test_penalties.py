@@ -1,3 +1,6 @@
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,6 +8,8 @@ from hypothesis import strategies as st
 from scipy import optimize
 from sklearn.linear_model import ElasticNet, HuberRegressor, Ridge
 
+from gdspark.core.settings import Settings
+from gdspark.core.training import pose
 from tests.arrays import Arrays, regression
 
 
@@ -149,3 +154,19 @@ def test_a_huge_outlier_does_not_blur_a_mostly_constant_label(level):
     y = np.full(500, float(level))
     y[:50], y[50] = 12, 1e20
     np.testing.assert_allclose(Arrays(x, y).fit(loss="huber").theta, [level, 0, 0, 0], atol=1e-9)
+
+
+@pytest.mark.parametrize("piloted", [False, True])
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.9])
+def test_huber_reaches_the_minimum_where_one_level_is_less_often_zero(share, piloted):
+    """With a scale of 0, Huber loss is least absolute deviations: each level gets its median."""
+    rng = np.random.default_rng(3)
+    level = np.arange(808) % 8
+    y = (rng.random(808) < np.where(level == 3, share, 0.08)) * rng.exponential(20, 808)
+    data = Arrays(np.eye(8)[level][:, 1:], y)
+    problem = pose(data.summary, Settings(loss="huber"), data.total)
+    pilot = (lambda: partial(data.total)) if piloted else None
+    solution = replace(problem, pilot=pilot).solve()
+    assert solution.history.stop_reason == "converged"
+    expected = np.median(y[level == 3]) * (np.arange(8) == 3)
+    np.testing.assert_allclose(solution.theta, expected, atol=1e-6)
