@@ -174,17 +174,18 @@ def check_derived(table: Table, rows: Rows, needs: Needs) -> None:
         if column.fingerprint and now.get(column.name.lower()) not in (None, column.fingerprint):
             raise InputError(
                 f"The model was fitted on another definition of the derived column "
-                f"{column.name!r}. Give the --derive that train had, which its run.json records."
+                f"{column.name!r}. Give the --derive that train had."
             )
 
 
 def _known_notations(columns: Sequence[str], needs: Needs) -> dict[str, Notation]:
     """By the table's spelling of each column."""
     known: dict[str, Notation] = {}
+    numeric = set(needs.numeric)
     for column in needs.known:
         if column.notation:
             known[column.name.lower()] = column.notation
-        elif column.levels is None and column.name in needs.numeric:
+        elif column.levels is None and column.name in numeric:
             # The type shows what kind of value is wanted, but nothing of a decimal mark.
             usual = conversion.notation_of(column)
             known.setdefault(

@@ -105,22 +105,28 @@ class Feature:
         )
         if self.levels is None:
             return both
-        both = both.with_levels({*self.level_by_spelling, *other.level_by_spelling})
+        ours, theirs = self.level_by_spelling, other.level_by_spelling
+        if both.notation != self.notation or not theirs.keys() <= ours.keys():
+            both = both.with_levels({*ours, *theirs})
         for part in (self, other) if both.spellings else ():
             both._check_keeps_apart(part)
         return both
 
-    def slot_names_in(self, other: "Feature") -> list[str]:
-        """What `other`, which was joined from this column and more, calls each of these slots."""
-        if not (self.spellings or other.spellings):
-            return self.slot_names
-        theirs = other.level_by_spelling
-        names = {own: theirs.get(spelling) for spelling, own in self.level_by_spelling.items()}
-        return [f"{self.name}[{names[level] or level}]" for level in self.levels or ()]
+    def slots_in(self, other: "Feature") -> list[int]:
+        """Where `other` has each of these slots, or −1. Joining may rename a level, so levels are
+        matched by their spellings.
+        """
+        if self.levels is None:
+            return list(range(self.width))
+        places = {level: i for i, level in enumerate(other.levels or ())}
+        if self.spellings or other.spellings:
+            ours, theirs = self.level_by_spelling, other.level_by_spelling
+            places = {ours[s]: places[theirs[s]] for s in ours.keys() & theirs.keys()}
+        return [places.get(level, -1) for level in self.levels]
 
     def _check_keeps_apart(self, part: "Feature") -> None:
-        slots: dict[str, str] = {}
-        for level, slot in zip(part.levels or (), part.slot_names_in(self), strict=True):
+        slots: dict[int, str] = {}
+        for level, slot in zip(part.levels or (), part.slots_in(self), strict=True):
             if slots.setdefault(slot, level) != level:
                 raise InputError(
                     f"Some of these moments have {slots[slot]!r} and {level!r} as two levels of "
@@ -216,12 +222,14 @@ class Design:
     def slots_in(self, other: "Design") -> NDArray[np.intp]:
         """Where `other` has each of these slots, or −1, and then where it has the label.
 
-        This design was joined from `other` and more.
+        One of the two designs was joined from the other and more.
         """
-        pairs = zip(other.features, self.features, strict=True)
-        names = (name for theirs, ours in pairs for name in theirs.slot_names_in(ours))
-        places = {name: i for i, name in enumerate(names)}
-        return np.array([*(places.get(name, -1) for name in self.slot_names), other.width])
+        places = [
+            span.start + place if place >= 0 else -1
+            for ours, (theirs, span) in zip(self.features, other.spans, strict=True)
+            for place in ours.slots_in(theirs)
+        ]
+        return np.array([*places, other.width])
 
     @property
     def _outline(self) -> str:

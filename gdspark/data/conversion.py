@@ -102,17 +102,14 @@ def scored(
     value = converted(found, column)
     if trained.levels is None or trained.type == found.type != "string":
         return value
-    return Lookup.of(trained, found.type, written if isinstance(written, Text) else None).as_sql(
-        value
-    )
+    text = written if isinstance(written, Text) else None
+    return Lookup.of(trained, found.type, text).as_sql(value)
 
 
 def portable(trained: Feature) -> str:
     """`scored` where the table is not at hand: a column from CSV may be text or already typed."""
     name, notation = sql.name(trained.name), trained.notation
-    # A cast reads bare numbers as their notation does.
-    plain = isinstance(notation, Numbers) and notation.bare and notation.decimal == "point"
-    if notation is None or (plain and not notation.missing):
+    if notation is None:
         return sized(trained, scored(trained, trained))
     as_text = f"CAST({name} AS STRING)"
 

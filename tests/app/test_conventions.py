@@ -178,6 +178,15 @@ def test_a_store_reads_each_night_by_one_convention(files):
     mixed.failed(3, "'x' in different ways", "--decimal")
 
 
+def test_a_store_by_group_joins_spellings_across_nights(files):
+    flags, features = (*BY_C, "--by", "k"), ["x", "c"]
+    files.night(1, "k,x,c,y / 7,1,4.0,1 / 7,2,12.0,4 / 7,5,4.0,5", *flags, features=features)
+    files.night(2, "k,x,c,y / 7.0,1,4,1 / 7.0,2,6,3 / 7.0,3,12,5", *flags, features=features)
+    (group,) = files.model.table.collect()
+    assert (group.k, group.rows) == ("7", 6)
+    assert group.coefficients == approx({"x": 1, "c[6]": 1, "c[12]": 2})
+
+
 def test_levels_of_format_version_1_are_found_by_value(spark):
     model = gdspark.load(Path(__file__).parents[1] / "stored/v1/csv-model")
     table = pd.DataFrame({"price": [1.0] * 3, "size": ["4", "4.0", "12.00"]})

@@ -60,6 +60,7 @@ def test_similar_levels_are_refused_in_a_fit_and_across_nights(spellings):
         (category("12.0", "4.0", notation=None), category("4", "6"), ("4", "6", "12"), [1, -1, 0]),
         (category("4.0"), category("4.0", "x"), ("4.0", "x"), [0, -1]),
         (category("oslo", "Rome"), category("Oslo", similar="merge"), ("Oslo", "Rome"), [1, 0]),
+        (category("4.0"), category("4", similar="keep"), ("4", "4.0"), [-1, 0]),
         (category(NFD, notation=None), category(NFC), (NFC,), [0]),
     ],
 )
@@ -68,6 +69,8 @@ def test_joined_levels_are_those_of_one_fit(old, new, levels, places):
         both = design(a).joined(design(b))
         assert both.features[0].levels == levels
         assert list(both.slots_in(design(old))) == [*places, old.width]
+        back = [places.index(slot) for slot in range(old.width)]
+        assert list(design(old).slots_in(both)) == [*back, len(levels)]
 
 
 def test_levels_that_were_summed_apart_cannot_become_one():
