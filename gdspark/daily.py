@@ -15,7 +15,7 @@ from gdspark.model import Model
 from gdspark.saving import Uri
 from gdspark.scanning import Names
 from gdspark.storage.locations import locate
-from gdspark.storage.periods import Store, spans
+from gdspark.storage.periods import Store, damage, spans
 
 log = logging.getLogger("gdspark")
 
@@ -59,6 +59,8 @@ def fit_days(
     """Fit on the stored days of [start, end), by default from the first. Reads no input rows."""
     store = Store(locate(uri, spark))
     period = store.period(start and _day("start", start), _day("end", end))
+    if period.damaged:
+        raise damage(period.damaged)
     if not period.with_moments:
         raise InputError(f"{store.root} holds no rows from {start or 'the start'} up to {end}.")
     if period.missing and not allow_missing:

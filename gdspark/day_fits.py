@@ -29,7 +29,19 @@ from gdspark.storage.periods import Period, Source
 def fitted(spark: SparkSession, period: Period, keywords: Mapping[str, Any]) -> Model | GroupModel:
     """One scan of the period's moments, of which there must be some."""
     sources = period.with_moments
-    periods.check_files(sources)
+    try:
+        return _fitted(spark, sources, keywords)
+    except InputError as error:
+        # A file of the right size shows its damage only when Spark reads it.
+        named = (day for day, s in sources.items() if s.run.folder.name in str(error))
+        if faults := dict.fromkeys(named, "Spark finds a file there corrupt."):
+            raise periods.damage(faults) from None
+        raise
+
+
+def _fitted(
+    spark: SparkSession, sources: Mapping[date, Source], keywords: Mapping[str, Any]
+) -> Model | GroupModel:
     records = {source.run.folder.name: source.record for source in sources.values()}
     newest = sources[max(sources)].record
     for record in records.values():

@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 import numpy as np
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, Observation, Row, SparkSession
 from pyspark.sql import functions as F
 
@@ -36,7 +37,10 @@ log = logging.getLogger("gdspark")
 
 @dataclass(frozen=True)
 class Days:
-    """The days to store, and the `column` that dates a row. `held` counts a holdout's rows."""
+    """The days to store, and the `column` that dates a row. `held` counts a holdout's rows.
+
+    `allow_unusable` lets them be stored even if every row was dropped.
+    """
 
     column: str
     start: date
@@ -44,6 +48,7 @@ class Days:
     allow_empty: bool = False
     replace: bool = False
     held: Mapping[date, int] = field(default_factory=dict)
+    allow_unusable: bool = False
 
     def __post_init__(self) -> None:
         if not self.start < self.end:
@@ -77,7 +82,7 @@ def summed(
         check_alike(latest, record, definition)
     run = runs.begin(store.root, days.start, days.end)
     try:
-        found = {} if empty else _written(frame, run, record, settings, days.allow_empty)
+        found = {} if empty else _written(frame, run, record, settings, days)
         counts = _counts(df.sparkSession, store, days, found)
         return Source(run, replace(record, days=counts, files=inventory.taken(run.folder)))
     except BaseException:
@@ -99,7 +104,7 @@ def _as_date(df: DataFrame, day: str) -> str:
 
 
 def _written(
-    frame: DataFrame, run: Run, record: Record, settings: Settings, allow_empty: bool
+    frame: DataFrame, run: Run, record: Record, settings: Settings, days: Days
 ) -> dict[date, RowCounts]:
     """Write the moments, read them back, and hold them to a fit's checks."""
     design, sent = record.design, Observation()
@@ -117,7 +122,7 @@ def _written(
         )
     tally = np.sum([row.tally for row in by_day], 0)
     rows = row_counts(design, sum(row.used for row in by_day), tally)
-    if rows.used or settings.missing == "error" or not allow_empty:
+    if rows.used or settings.missing == "error" or not (days.allow_empty or days.allow_unusable):
         check_rows(rows, settings.missing)
     if not record.by:
         check_finite(design, np.sum([row.magnitude for row in by_day], 0))
@@ -141,7 +146,7 @@ def _counts(
         for day in runs.days(days.start, days.end)
     }
     now = {day: count.total for day, count in counts.items()}
-    earlier = _stored_totals(spark, store.replaced(days.start, days.end))
+    earlier = _stored_totals(spark, store.period(days.start, days.end).sources)
     if not any(now.values()) and not days.allow_empty and set(earlier) != set(now):
         raise InputError(
             f"No rows are left for {periods.spans(now)}. Check the input and any filter. To "
@@ -161,8 +166,7 @@ def _stored_totals(spark: SparkSession, sources: Mapping[date, Source]) -> dict[
     if uncounted := {day: source for day, source in sources.items() if day not in totals}:
         sums = F.expr("sum(moments[0] + tally[0] + tally[1])")
         # Damaged files are what a rerun is there to mend.
-        with suppress(GdsparkError), translated():
-            periods.check_files(uncounted)
+        with suppress(GdsparkError, AnalysisException), translated():
             for day, rows in moments_of(spark, uncounted).groupBy("day").agg(sums).collect():
                 totals[date.fromisoformat(day)] = int(rows)
     return totals

@@ -21,7 +21,7 @@ _NEEDS = {
     "moments": ("start", "end"),
     "window_days": ("moments",),
     "allow_missing_days": ("moments",),
-    "allow_empty_days": ("moments",),
+    "allow_empty_days": ("start", "end"),
     "accept_days": ("moments",),
     "accept_old_split": ("moments",),
     "max_unscored": ("holdout",),
@@ -51,7 +51,7 @@ class Job:
             if not given.get(key):
                 raise SettingsError(f"{command.name} needs {flag(key)}.")
         groups = {group: group(**_of_group(command, given, group)) for group in command.groups}
-        _check_together(given)
+        _check_together(command, given)
         return cls(command, given, groups)
 
     def __getitem__(self, group: type[Group]) -> Group:
@@ -69,9 +69,10 @@ class Job:
         return {k: getattr(self.groups[group], k) for k, (group, _) in self.command.keys.items()}
 
 
-def _check_together(given: Mapping[str, Any]) -> None:
+def _check_together(command: Command, given: Mapping[str, Any]) -> None:
     for key, others in _NEEDS.items():
-        value = given.get(key)
+        # The key decides the folds too.
+        value = None if key == "holdout_key" and "folds" in command.keys else given.get(key)
         if value not in (None, ()) and value is not False and not all(map(given.get, others)):
             raise SettingsError(f"{flag(key)} needs {' and '.join(map(flag, others))}.")
     for key, other in _EXCLUDES:

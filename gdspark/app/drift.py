@@ -1,6 +1,7 @@
 """How far each coefficient has moved from the published model's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,18 +27,24 @@ class Drift:
         return move > share * abs(self.published) and move > NOISE_ERRORS * self.error
 
 
+class _Estimate(NamedTuple):
+    name: str
+    value: float
+    error: float
+
+
 def drifts(new: Fit, published: Fit) -> list[Drift]:
     """For each term that both have. Levels are measured from a baseline that both have too."""
     mine, theirs = _against_shared_levels(new, published), _against_shared_levels(published, new)
     return [
-        Drift(term, before, mine[term][0], error)
-        for term, (before, error) in theirs.items()
-        if term in mine
+        Drift(theirs[key].name, theirs[key].value, mine[key].value, theirs[key].error)
+        for key in theirs
+        if key in mine
     ]
 
 
-def _against_shared_levels(fit: Fit, other: Fit) -> dict[str, tuple[float, float]]:
-    """Each slot's estimate and standard error, by name.
+def _against_shared_levels(fit: Fit, other: Fit) -> dict[str, _Estimate]:
+    """Each slot's estimate, by its name with the column's part in lower case.
 
     A new level that sorts first becomes the baseline, and shifts the others with no real change.
     """
@@ -45,14 +52,16 @@ def _against_shared_levels(fit: Fit, other: Fit) -> dict[str, tuple[float, float
     errors: Floats = np.zeros_like(theta)
     if fit.standard_errors is not None:
         errors[:] = fit.standard_errors
-    levels = {feature.name: set(feature.levels or ()) for feature in other.design.features}
+    levels = {feature.name.lower(): set(feature.levels or ()) for feature in other.design.features}
     # Without an intercept, the first category's levels stand in for one.
     carrier = slice(0, 1) if fit.settings.intercept else None
     for feature, span in fit.design.spans:
         slots = slice(span.start + 1, span.stop + 1)
         if feature.levels is not None and carrier is None:
             carrier = slots
-        elif shared := [v for v in feature.levels or () if v in levels.get(feature.name, ())]:
+        elif shared := [
+            v for v in feature.levels or () if v in levels.get(feature.name.lower(), ())
+        ]:
             assert feature.levels is not None and carrier is not None
             base = slots.start + feature.levels.index(shared[0])
             shift, doubt = theta[base], errors[base]
@@ -61,4 +70,6 @@ def _against_shared_levels(fit: Fit, other: Fit) -> dict[str, tuple[float, float
             for moved in (slots, carrier):
                 errors[moved] = np.hypot(errors[moved], doubt)
     names = [INTERCEPT, *fit.design.slot_names]
-    return dict(zip(names, zip(theta.tolist(), errors.tolist(), strict=True), strict=True))
+    folded = (replace(f, name=f.name.lower()) for f in fit.design.features)
+    keys = [INTERCEPT, *(name for feature in folded for name in feature.slot_names)]
+    return dict(zip(keys, map(_Estimate, names, theta.tolist(), errors.tolist()), strict=True))

@@ -17,12 +17,13 @@ _SHOWN = 3
 class Contest:
     """The new model and the published one, on the rows of the holdout that both can score.
 
-    `lost` counts the rows that only the published one can.
+    Of all its rows, with a label or not, the published one can score `scored`, and it alone `lost`.
     """
 
     rmse: float | None
     published_rmse: float | None
     common: int
+    scored: int
     lost: int
 
 
@@ -36,7 +37,10 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`r2` is by where it was measured. `days` are those that the run would add to a store."""
+    """`r2` is by where it was measured. `days` are those that the run would add to a store.
+
+    A run that only records empty days has no rows of its own, and so no holdout to judge.
+    """
 
     rows: RowCounts
     r2: Mapping[str, float | None]
@@ -46,6 +50,7 @@ class Evidence:
     contest: Contest | None = None
     drifts: Sequence[Drift] = ()
     days: Mapping[date, RowCounts] = field(default_factory=dict)
+    has_rows: bool = True
 
 
 def objections(gates: Gates, found: Evidence) -> Iterator[str]:
@@ -60,7 +65,7 @@ def objections(gates: Gates, found: Evidence) -> Iterator[str]:
     for where, r2 in found.r2.items():
         if gates.min_r2 is not None and (r2 is None or r2 < gates.min_r2):
             yield f"R² is {_shown(r2)} on {where}; --min-r2 is {gates.min_r2:g}."
-    if gates.max_rmse is not None:
+    if gates.max_rmse is not None and found.has_rows:
         yield from _of_holdout(gates, gates.max_rmse, found)
     if gates.max_worsening is not None and found.contest:
         if found.holdout_rmse is None:
@@ -97,11 +102,10 @@ def _of_holdout(gates: Gates, limit: float, found: Evidence) -> Iterator[str]:
 
 
 def _of_contest(gates: Gates, worsening: float, contest: Contest) -> Iterator[str]:
-    scored = contest.common + contest.lost
-    if contest.lost > gates.max_lost * scored:
+    if contest.lost > gates.max_lost * contest.scored:
         yield (
-            f"The new model cannot score {contest.lost:,} of the {scored:,} holdout rows that the "
-            f"published one can; --max-lost is {gates.max_lost:g}."
+            f"The new model cannot score {contest.lost:,} of the {contest.scored:,} holdout rows "
+            f"that the published one can; --max-lost is {gates.max_lost:g}."
         )
     new, published = contest.rmse, contest.published_rmse
     if published is not None and (new is None or new > published * (1 + worsening + _ROUNDING)):

@@ -6,7 +6,15 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import StringType, StructField, StructType
+from pyspark.sql.types import (
+    AtomicType,
+    DataType,
+    NullType,
+    NumericType,
+    StringType,
+    StructField,
+    StructType,
+)
 
 from gdspark.core import sql
 from gdspark.data.failures import translated
@@ -35,13 +43,6 @@ WRITING: dict[str, dict[str, Any]] = {
 _READING: dict[str, dict[str, Any]] = {
     "csv": {"header": True, "escape": '"', "multiLine": True},
     "json": {"primitivesAsString": True, "mode": "FAILFAST"},
-}
-# The types that hold every value of each type.
-_WIDER = {
-    "tinyint": ("smallint", "int", "bigint", "double"),
-    "smallint": ("int", "bigint", "double"),
-    "int": ("bigint", "double"),
-    "float": ("double",),
 }
 
 
@@ -73,19 +74,41 @@ def folder_layout(spark: SparkSession, folder: Location, files: Sequence[File]) 
         ) from None
 
 
-def conformed(frame: DataFrame, wanted: StructType) -> DataFrame:
-    """`frame` in the order of `wanted`, with null for any column that it lacks.
+def conformed(frame: DataFrame, wanted: StructType, format: str) -> DataFrame:
+    """`frame` in the order and types of `wanted`, with null for any column that it lacks.
 
-    A column that cannot be made to fit stays as it is, for `check_layout` to refuse.
+    A column that `wanted` lacks stays, for `check_layout` to refuse.
     """
-    own = {name.lower(): (F.col(sql.name(name)), kind) for name, kind in frame.dtypes}
+    own = {field.name.lower(): field for field in frame.schema}
     values = []
     for field in wanted:
-        value, kind = own.pop(field.name.lower(), (F.lit(None), "void"))
-        if kind == "void" or field.dataType.simpleString() in _WIDER.get(kind, ()):
-            value = value.cast(field.dataType)
+        found = own.pop(field.name.lower(), None)
+        if found is None or found.dataType == NullType():
+            value = F.lit(None).cast(field.dataType)
+        else:
+            as_it_is = format in _READING or found.dataType == field.dataType
+            value = F.expr(sql.name(found.name) if as_it_is else _converted(found, field.dataType))
         values.append(value.alias(field.name))
-    return frame.select(*values, *(value for value, _ in own.values()))
+    return frame.select(*values, *(sql.name(field.name) for field in own.values()))
+
+
+def _converted(found: StructField, wanted: DataType) -> str:
+    """pandas types a column by each night's values. Any that the folder's type can hold will do."""
+    column, kinds = sql.name(found.name), (found.dataType, wanted)
+    if not all(isinstance(kind, AtomicType) for kind in kinds):
+        return column
+    own, kind = (kind.simpleString() for kind in kinds)
+    refusal = sql.refusal(
+        f"Column {found.name!r} holds '",
+        column,
+        f"', but the other days in the output have it as {kind}, not {own}. Nothing was replaced. "
+        "Convert it, score every day again with --start and --end, or choose another --output.",
+    )
+    value = f"CAST(NULL AS {kind})"
+    if wanted == StringType() or all(isinstance(kind, NumericType) for kind in kinds):
+        cast = f"try_cast({column} AS {kind})"
+        value = f"IF(try_cast({cast} AS {own}) = {column}, {cast}, NULL)"
+    return f"IF({column} IS NULL, NULL, coalesce({value}, {refusal}))"
 
 
 def check_layout(new: StructType, wanted: StructType, folder: Location) -> None:

@@ -55,7 +55,13 @@ def measure(
         run.counts["passes"] = fitted.passes
     else:
         run.counts["groups"], share = fitted.statuses, fitted.fitted_share
-    found = Evidence(rows, {"the rows of the fit": fitted.metrics["r2"]}, share, days=days or {})
+    found = Evidence(
+        rows,
+        {"the rows of the fit": fitted.metrics["r2"]},
+        share,
+        days=days or {},
+        has_rows=not task.empty,
+    )
     if isinstance(model, Fit) and isinstance(task.rival, Fit) and gates.max_drift is not None:
         found = replace(found, drifts=drifts(model, task.rival))
     if task.holdout is not None:
@@ -125,23 +131,25 @@ def _compared(
         f"nanvl({weight[0]}, 0D) AS w" if weight else f"{sql.number(1)} AS w",
         f"{_NEW} AS mine",
         f"{_PUBLISHED if rival else _NEW} AS theirs",
-    ).where("y IS NOT NULL AND w > 0")
-    both = "FILTER (WHERE mine IS NOT NULL AND theirs IS NOT NULL)"
+    )
+    labelled = "y IS NOT NULL AND w > 0"
+    both = f"FILTER (WHERE {labelled} AND mine IS NOT NULL AND theirs IS NOT NULL)"
     with translated():
         (sums,) = rows.selectExpr(
-            "count(1) AS labelled",
-            "count(mine) AS scored",
-            "count(theirs) AS scored_before",
+            f"count_if({labelled}) AS labelled",
+            f"count_if({labelled} AND mine IS NULL) AS unscored",
+            "count(theirs) AS scored",
+            "count_if(mine IS NULL AND theirs IS NOT NULL) AS lost",
             f"count(1) {both} AS common",
             f"sum(w) {both} AS weight",
             f"sum(w * pow(mine - y, 2)) {both} AS mine",
             f"sum(w * pow(theirs - y, 2)) {both} AS theirs",
         ).collect()
-    coverage = Coverage(sums.labelled, sums.labelled - sums.scored)
+    coverage = Coverage(sums.labelled, sums.unscored)
     new, old = (
         math.sqrt(sums[k] / sums.weight) if sums.common else None for k in ("mine", "theirs")
     )
-    contest = Contest(new, old, sums.common, sums.scored_before - sums.common)
+    contest = Contest(new, old, sums.common, sums.scored, sums.lost)
     return coverage, contest if rival else None
 
 

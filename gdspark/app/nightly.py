@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,12 +16,15 @@ from gdspark.app.outcomes import Failure
 from gdspark.app.publishing import conclude, judge, keeping_history, released
 from gdspark.app.rows import DAY
 from gdspark.app.training import Task, model_date, rival_of
+from gdspark.core.fingerprints import fingerprint
+from gdspark.core.settings import Settings
 from gdspark.data.failures import translated
 from gdspark.day_fits import fitted
 from gdspark.day_sums import Days, summed
-from gdspark.errors import InputError, StorageError
+from gdspark.errors import StorageError
 from gdspark.storage.locations import locate
 from gdspark.storage.periods import Period, Source, Store, first_day, spans
+from gdspark.storage.results import from_settings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -62,7 +66,7 @@ def add_days(night: Night, uri: str) -> str:
     reasons, published = [], None
     try:
         period = store.period(start, end, new)
-        judged = not night.task.empty and period.unbiased().with_moments
+        judged = not night.task.empty and period.sound().with_moments
         if training.accept_days or not judged:
             new.run.finish(new.record)
         if judged and (reason := _judged(night, new, period)):
@@ -71,14 +75,16 @@ def add_days(night: Night, uri: str) -> str:
         with suppress(StorageError):
             if new.run.read() is None:
                 new.run.folder.delete()
-    length, allow_missing = training.window_days, training.allow_missing_days
-    for period in store.outdated(new.run, length, allow_missing, published):
+    length, allow_missing, newest = training.window_days, training.allow_missing_days, end
+    for period in store.outdated(new, length, allow_missing, published):
         reasons.append(_refreshed(night, period))
+        newest = period.end
     if published is None and (objection := store.period(start, end).objection(allow_missing)):
-        raise InputError(f"{objection} {_stored(new)}")
+        raise type(objection)(f"{objection} {_stored(new)}")
     last = store.last_period(end, length)
-    if last.end > end and (objection := last.objection(allow_missing)):
-        log.warning("The model of the last stored day does not have these days yet. %s", objection)
+    if newest < last.end and (first_day(last.end, length) or date.min) < end:
+        why = last.objection(allow_missing) or "It has other settings, so run its own day again."
+        log.warning("The model of the last stored day does not have these days yet. %s", why)
     if not reasons:
         print(reason := f"{_stored(new)} There are no rows to fit a model on yet.")
         return reason
@@ -99,17 +105,26 @@ def _summed(night: Night, store: Store) -> Source:
     if task.holdout is not None:
         with translated():
             held = {row[DAY]: row["count"] for row in task.holdout.groupBy(DAY).count().collect()}
-    days = Days(DAY, rows.start, rows.end, training.allow_empty_days, training.replace, held)
+    days = Days(
+        DAY,
+        rows.start,
+        rows.end,
+        training.allow_empty_days,
+        training.replace,
+        held,
+        training.accept_days,
+    )
     run, record = summed(
         store, days, task.rows, task.label, task.features, training.by, definition, night.keywords
     )
-    return Source(run, replace(record, as_of=task.as_of))
+    fit = [training.window_days, from_settings(replace(job[Settings], cache=None))]
+    return Source(run, replace(record, as_of=task.as_of, fit=fingerprint(json.dumps(fit))))
 
 
 def _judged(night: Night, new: Source, period: Period) -> str | None:
     """Judge the new days by the model that they make, and publish that if its period is whole."""
     job, run, task, training = night.job, night.run, night.task, night.job[Training]
-    model = night.fit(period.unbiased())
+    model = night.fit(period.sound())
     whole = period.objection(training.allow_missing_days) is None
     if whole:
         print(model.summary())
@@ -141,7 +156,10 @@ def _refreshed(night: Night, period: Period) -> str:
     try:
         model = replace(night, run=run, task=task).fit(period)
         evidence = measure(job, run, task, model)
-        return conclude(job, run, task, model, evidence, judge(job, model, evidence))
+        if failure := judge(job, model, evidence):
+            said = f"This run has stored its days. For the model as of {as_of}: {failure.reason}"
+            failure = Failure(failure.status, said)
+        return conclude(job, run, task, model, evidence, failure)
     finally:
         night.run.draft_record = run.draft_record
         if run is not night.run:

@@ -151,6 +151,7 @@ class Predictions:
     )
     prediction_column: str = option("prediction", "the name of the new column")
     max_null: float = option(0.5, "the greatest share of predictions that may be null")
+    allow_empty_days: bool = option(False, "succeed even if the window has no rows")
     replace: bool = option(False, "replace earlier predictions for rows that this run lacks")
 
     def __post_init__(self) -> None:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from gdspark.app.record import Run
 
 _PREDICTION = "gdspark_prediction"
-_SOURCE = ("input", "table", "filter", "derive", "date_column")
+_SOURCE = ("input", "table", "filter", "derive")
 
 
 def predict(spark: SparkSession, job: Job, run: Run) -> str:
@@ -46,7 +46,8 @@ def predict(spark: SparkSession, job: Job, run: Run) -> str:
     )
     output = locate(wanted.output, spark)
     window = predictions.Window(bool(rows.date_column), rows.start, rows.end)
-    source = concealed({key: job.given.get(key) for key in _SOURCE})
+    given = {key: job.given.get(key) for key in _SOURCE}
+    source = concealed(given | {"date_column": (rows.date_column or "").lower()})
     types = dict(frame.selectExpr(f"{ORIGINAL}.*").dtypes)
 
     with run.timed("write"), predictions.staging(output) as folder:
@@ -56,9 +57,9 @@ def predict(spark: SparkSession, job: Job, run: Run) -> str:
         scored = model.predict(frame, output=_PREDICTION)
         run.counts |= _write(scored, folder, format, wanted.prediction_column, layout, window)
         count, nulls = run.counts["rows"], run.counts["null_predictions"]
-        _check_counts(count, nulls, wanted.max_null)
+        _check_counts(count, nulls, wanted)
         staged = _staged(spark, folder, format, count)
-        judge = Replacement(spark, output, staged, format, types, window, source, wanted.replace)
+        judge = Replacement(spark, output, staged, format, types, window, source, wanted)
         predictions.commit(staged, output, window, source, judge)
     if judge.changes:
         run.counts["rows_replaced"] = sum(change.before for change in judge.changes)
@@ -86,16 +87,22 @@ def _write(
         f"{ORIGINAL}.*", f"{_PREDICTION} AS {sql.name(prediction)}", *day
     )
     writer = (
-        layouts.conformed(frame, layout).write.format(format).options(**layouts.WRITING[format])
+        layouts.conformed(frame, layout, format)
+        .write.format(format)
+        .options(**layouts.WRITING[format])
     )
     with translated():
         (writer.partitionBy(DAY) if window.dated else writer).save(folder.uri)
     return dict(counts.get)
 
 
-def _check_counts(rows: int, nulls: int, limit: float) -> None:
-    if not rows:
-        raise InputError("There are no rows to score. Any earlier predictions are kept.")
+def _check_counts(rows: int, nulls: int, wanted: Predictions) -> None:
+    limit = wanted.max_null
+    if not rows and not wanted.allow_empty_days:
+        raise InputError(
+            "There are no rows to score. Any earlier predictions are kept. If a window may have "
+            "none, give --allow-empty-days."
+        )
     if nulls > limit * rows:
         raise Failure(
             Status.GATE_FAILED,
@@ -105,7 +112,7 @@ def _check_counts(rows: int, nulls: int, limit: float) -> None:
 
 
 def _staged(spark: SparkSession, folder: Location, format: str, rows: int) -> staging.Staged:
-    staged = staging.written(folder)
+    staged = staging.written(folder) if rows else staging.Staged(folder, (), doubtful=False)
     if staged.doubtful:
         with translated():
             found = layouts.opened(spark, [folder / p.path for p in staged.parts], format).count()

@@ -24,7 +24,7 @@ from gdspark.core import sql
 from gdspark.core.settings import Settings
 from gdspark.data.source import Source
 from gdspark.engine import plans, splits
-from gdspark.errors import InputError
+from gdspark.errors import InputError, StorageError
 from gdspark.storage import versions
 from gdspark.storage.locations import Location, locate
 from gdspark.storage.periods import Store
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 
 FOLD = "gdspark_fold"
 _IDENTITY = "gdspark_identity"
+_TO_REPLACE = "Run once without --max-worsening and --max-drift to replace it."
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,10 @@ def rival_of(job: Job, root: Location, as_of: date) -> Model | GroupModel | None
     gates = job[Gates]
     if gates.max_worsening is None and gates.max_drift is None:
         return None
-    folder = versions.published(root, as_of)
+    try:
+        folder = versions.published(root, as_of)
+    except StorageError as error:
+        raise StorageError(f"{error} {_TO_REPLACE}") from None
     rival: Model | GroupModel | None = gdspark.load(folder.uri) if folder else None
     return rival
 
@@ -142,6 +146,5 @@ def _comparing() -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(
-            f"The published model cannot be compared with this one. {error} "
-            "Run once without --max-worsening and --max-drift to replace it."
+            f"The published model cannot be compared with this one. {error} {_TO_REPLACE}"
         ) from None

@@ -9,7 +9,7 @@ runs in parallel lose no day. `periods` says which run counts for which day.
 
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
@@ -21,6 +21,8 @@ from gdspark.storage import designs, documents, inventory, results
 from gdspark.storage.files import Location
 
 RECORD = "days.json"
+# Tells a record that was lost from one that was never written.
+_FINISHED = "finished"
 _NAME = re.compile(r"(\d+)\.(\d{4}-\d\d-\d\d)\.(\d{4}-\d\d-\d\d)\.[0-9a-f]{8}")
 
 
@@ -40,9 +42,10 @@ class DayCount:
 class Record:
     """What a run stored. `by` has each key's name and type, and `definition` is concealed.
 
-    `as_of` is the date of the model that the run meant to publish. The rest describes runs of
-    format version 1, which counted no rows and listed no files: `hides_window` where days with no
-    rows hide earlier runs' too, and `split_by_values` where the holdout took equal rows together.
+    `as_of` is the date of the model that the run meant to publish, and `fit` a fingerprint of its
+    settings. The rest describes runs of format version 1, which counted no rows and listed no
+    files: `hides_window` where days with no rows hide earlier runs' too, and `split_by_values`
+    where the holdout took equal rows together.
     """
 
     design: Design
@@ -51,6 +54,7 @@ class Record:
     days: Mapping[date, DayCount | None]
     files: Mapping[str, int] | None = None
     as_of: date | None = None
+    fit: str | None = None
     hides_window: bool = False
     split_by_values: bool = False
 
@@ -79,26 +83,32 @@ class Run:
 
     def finish(self, record: Record) -> None:
         """From here on the run counts. Its files are checked first."""
-        self.check_files(record, record.days)
+        for fault in self.faults(record).values():
+            raise StorageError(f"{fault} Run the job again.")
         (self.folder / RECORD).create(documents.encoded("days", _from_record(record)))
+        (self.folder / _FINISHED).write(b"\n")
 
     def read(self) -> Record | None:
         """None for a run that is under way, or was killed."""
-        if not (self.folder / RECORD).exists():
-            return None
-        with documents.reading(self.folder / RECORD, self._remedy) as (_, content):
-            return _to_record(content)
+        file = self.folder / RECORD
+        if file.exists():
+            with documents.reading(file) as (_, content):
+                return _to_record(content)
+        if (self.folder / _FINISHED).exists() and not file.exists():
+            raise StorageError(f"{file} is gone.")
+        return None
 
-    def check_files(self, record: Record, wanted: Iterable[date]) -> None:
+    def faults(self, record: Record) -> dict[date, str]:
+        """What is wrong with the files of each day that has any fault."""
         found = self.folder.sizes()
-        needed = tuple(f"{_day_folder(day)}/" for day in wanted if record.has_moments(day))
-        inventory.check(self.folder, found, record.files, needed, self._remedy)
-        if absent := set(needed) - {path.rpartition("/")[0] + "/" for path in found}:
-            raise StorageError(f"{self.folder / min(absent)} holds no files. {self._remedy}")
-
-    @property
-    def _remedy(self) -> str:
-        return f"Run those days again, with --start {self.start} --end {self.end}."
+        filled = {path.rpartition("/")[0] for path in found}
+        wrong = inventory.faults(self.folder, found, record.files)
+        by_folder = {path.rpartition("/")[0]: fault for path, fault in wrong.items()}
+        result = {}
+        for day in filter(record.has_moments, record.days):
+            if (folder := _day_folder(day)) in by_folder or folder not in filled:
+                result[day] = by_folder.get(folder, f"{self.folder / folder} holds no files.")
+        return result
 
 
 def days(start: date, end: date) -> Iterator[date]:
@@ -135,6 +145,7 @@ def _from_record(record: Record) -> documents.Document:
         },
         "files": record.files,
         "as_of": record.as_of and str(record.as_of),
+        "fit": record.fit,
     }
 
 
@@ -149,6 +160,7 @@ def _to_record(content: documents.Document) -> Record:
         },
         files=content["files"],
         as_of=content["as_of"] and date.fromisoformat(content["as_of"]),
+        fit=content["fit"],
         hides_window=content.get("hides_window", False),
         split_by_values=content.get("split_by_values", False),
     )

@@ -9,23 +9,20 @@ from gdspark.storage.files import Location
 def taken(folder: Location) -> dict[str, int]:
     """The size of each file below `folder`, for a marker that is about to be written."""
     found = folder.sizes()
-    check(folder, found, None, ("",), "Run the job again.")
+    for fault in faults(folder, found, None).values():
+        raise StorageError(f"{fault} Run the job again.")
     return found
 
 
-def check(
-    folder: Location,
-    found: Mapping[str, int],
-    listed: Mapping[str, int] | None,
-    needed: tuple[str, ...],
-    remedy: str,
-) -> None:
-    """Refuse unless the files `found` are those `listed`, as far as they start with `needed`.
+def faults(
+    folder: Location, found: Mapping[str, int], listed: Mapping[str, int] | None
+) -> dict[str, str]:
+    """A sentence for each file that is not `found` as it was `listed`, by its path.
 
     Format version 1 kept no list, so there only an empty file shows.
     """
-    listed = found if listed is None else listed
-    for name in sorted(name for name in {*found, *listed} if name.startswith(needed)):
+    listed, result = found if listed is None else listed, {}
+    for name in sorted({*found, *listed}):
         if name not in found:
             problem = "is gone"
         elif name not in listed:
@@ -36,4 +33,5 @@ def check(
             problem = f"has {found[name]:,} bytes, where {listed[name]:,} were written"
         else:
             continue
-        raise StorageError(f"{folder / name} {problem}. {remedy}")
+        result[name] = f"{folder / name} {problem}."
+    return result

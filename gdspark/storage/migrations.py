@@ -32,6 +32,7 @@ def _days_from_version_1(content: Content) -> Content:
         "days": dict.fromkeys(content["days"]),
         "files": None,
         "as_of": None,
+        "fit": None,
         "hides_window": True,
         "split_by_values": isinstance(holdout, list) and len(holdout) == 2,
     }

@@ -1,13 +1,13 @@
 """Which stored days make a model, whether they are whole, and which model a new day outdates."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from gdspark.errors import InputError, StorageError
+from gdspark.errors import GdsparkError, InputError, StorageError
 from gdspark.storage import days, documents
 from gdspark.storage.days import Record, Run
 from gdspark.storage.files import Location
@@ -27,13 +27,15 @@ class Source(NamedTuple):
 class Period:
     """The days before `end` that one model is fitted on.
 
-    `missing` days are not stored. `biased` ones are, but under the split by values.
+    `missing` days are not stored. `biased` ones are, but under the split by values. `damaged` has
+    what is wrong with each day that cannot be read. The `sound` period leaves both kinds out.
     """
 
     end: date
     sources: Mapping[date, Source]
     missing: tuple[date, ...]
     biased: tuple[date, ...]
+    damaged: Mapping[date, str]
 
     @property
     def with_moments(self) -> dict[date, Source]:
@@ -43,21 +45,22 @@ class Period:
         mine, theirs = ({day: s.run for day, s in p.sources.items()} for p in (self, other))
         return self.end == other.end and mine == theirs
 
-    def unbiased(self) -> "Period":
-        sources = {day: s for day, s in self.sources.items() if day not in self.biased}
-        return replace(self, sources=sources)
+    def sound(self) -> "Period":
+        left_out = {*self.biased, *self.damaged}
+        return replace(self, sources={d: s for d, s in self.sources.items() if d not in left_out})
 
-    def objection(self, allow_missing: bool) -> str | None:
+    def objection(self, allow_missing: bool) -> GdsparkError | None:
         """Why no model may be published from these days."""
+        if self.damaged:
+            return damage(self.damaged)
         if self.biased:
-            return (
+            return InputError(
                 f"The stored moments of {spans(self.biased)} were made when a holdout took equal "
-                "rows together, so they may be biased. Run those days again, with --start "
-                f"{self.biased[0]} --end {self.biased[-1] + _DAY}. If rows are seldom equal in "
-                "every feature and the label, give --accept-old-split once instead."
+                f"rows together, so they may be biased. {_run_again(self.biased)} If rows are "
+                "seldom equal in every feature and the label, give --accept-old-split once instead."
             )
         if self.missing and not allow_missing:
-            return (
+            return InputError(
                 f"No moments are stored for {spans(self.missing)}. Run those days: with "
                 "--allow-empty-days if one has no rows, or --accept-days if one failed a gate. "
                 "--allow-missing-days fits without them."
@@ -71,38 +74,19 @@ class Store:
 
     root: Location
     _records: dict[Run, Record] = field(default_factory=dict)
-
-    def sources(self, start: date | None, end: date) -> dict[date, Source]:
-        """Each stored day of [start, end). A record is read only if it could count."""
-        found: dict[date, Source | None] = {}
-        for run in days.runs(self.root):
-            window = days.days(max(run.start, start or run.start), min(run.end, end))
-            wanted = [day for day in window if day not in found]
-            if wanted and (record := self._record(run)):
-                for day in wanted:
-                    if day in record.days:
-                        found[day] = Source(run, record)
-                    elif record.hides_window:
-                        found[day] = None
-        return {day: source for day, source in found.items() if source}
+    _faults: dict[Run, dict[date, str]] = field(default_factory=dict)
 
     def period(self, start: date | None, end: date, pending: Source | None = None) -> Period:
         """From `start`, or else the first stored day. A `pending` run counts as if finished."""
-        if pending is None:
-            return self._period(self.sources(start, end), start, end)
-        # A rerun must not read the record that it replaces, which may be damaged.
-        run, record = pending
-        sources = self.sources(start, run.start) | dict.fromkeys(record.days, pending)
-        return self._period(sources, start, end)
+        found = self._holders(start, end)
+        if pending:
+            found |= dict.fromkeys(pending.record.days, pending)
+        return self._period(found, start, end)
 
-    def replaced(self, start: date, end: date) -> dict[date, Source]:
-        """What a run over [start, end) would replace, as far as that can still be read."""
-        with suppress(StorageError):
-            return self.sources(start, end)
-        if end - start == _DAY:
-            return {}
-        middle = start + (end - start) // 2
-        return self.replaced(start, middle) | self.replaced(middle, end)
+    def last_period(self, after: date, length: int | None) -> Period:
+        """The period that ends with the last stored day, or else at `after`."""
+        end = max((day + _DAY for day in self._holders(after, date.max)), default=after)
+        return self.period(first_day(end, length), end)
 
     def latest_with_moments(self) -> Record | None:
         """The record that a new run must be like."""
@@ -113,46 +97,74 @@ class Store:
         return None
 
     def outdated(
-        self, run: Run, length: int | None, allow_missing: bool, published: Period | None
+        self, new: Source, length: int | None, allow_missing: bool, published: Period | None
     ) -> Iterator[Period]:
-        """The latest whole period that the finished `run` is part of, unless it is `published`.
+        """The latest whole period that the finished run is part of, unless it is `published`.
 
         The caller publishes each before it asks for the next. The store is then read again, so of
         runs in parallel, the last to publish a date has every day that was finished by then.
         """
-        while period := self._latest_whole(run, length, allow_missing):
+        while period := self._latest_whole(new, length, allow_missing):
             if published and period.same_as(published):
                 return
             yield (published := period)
-
-    def last_period(self, after: date, length: int | None) -> Period:
-        """The period that ends with the last stored day, or else at `after`."""
-        end = max((day + _DAY for day in self.sources(after, date.max)), default=after)
-        return self.period(first_day(end, length), end)
 
     def accept_old_split(self) -> None:
         if not (self.root / _ACCEPTED).exists():
             documents.write(self.root / _ACCEPTED, "acceptance", {})
 
-    def _latest_whole(self, run: Run, length: int | None, allow_missing: bool) -> Period | None:
-        sources = self.sources(first_day(run.end, length), date.max)
-        ends = {run.end, *(day + _DAY for day in sources if day >= run.end)}
-        for end in sorted(ends, reverse=True):
+    def _latest_whole(self, new: Source, length: int | None, allow_missing: bool) -> Period | None:
+        own = new.run.end
+        found = self._holders(first_day(own, length), date.max)
+        # A later day's model is not this run's to replace if it was fitted in another way.
+        alike = (
+            day + _DAY
+            for day, source in found.items()
+            if day >= own and isinstance(source, Source) and source.record.fit == new.record.fit
+        )
+        for end in sorted({own, *alike}, reverse=True):
             start = first_day(end, length)
-            if start is None or start < run.end:
-                period = self._period(sources, start, end)
+            if start is None or start < own:
+                period = self._period(found, start, end)
                 if period.with_moments and not period.objection(allow_missing):
                     return period
         return None
 
-    def _period(self, stored: Mapping[date, Source], start: date | None, end: date) -> Period:
-        inside = {day: s for day, s in stored.items() if (start or date.min) <= day < end}
+    def _holders(self, start: date | None, end: date) -> dict[date, Source | str]:
+        """Each stored day's source, or what is wrong with its record, which is read only if it
+        could count.
+        """
+        found: dict[date, Source | str | None] = {}
+        for run in days.runs(self.root):
+            window = days.days(max(run.start, start or run.start), min(run.end, end))
+            wanted = [day for day in window if day not in found]
+            try:
+                record = self._record(run) if wanted else None
+            except StorageError as error:
+                found |= dict.fromkeys(wanted, str(error))
+                continue
+            for day in wanted:
+                if record and day in record.days:
+                    found[day] = Source(run, record)
+                elif record and record.hides_window:
+                    found[day] = None
+        return {day: source for day, source in found.items() if source}
+
+    def _period(self, found: Mapping[date, Source | str], start: date | None, end: date) -> Period:
+        inside = {day: s for day, s in found.items() if (start or date.min) <= day < end}
         every = days.days(start or min(inside, default=end), end)
         missing = tuple(day for day in every if day not in inside)
-        biased = tuple(sorted(day for day, s in inside.items() if s.record.split_by_values))
+        sources = {day: s for day, s in inside.items() if isinstance(s, Source)}
+        damaged = {day: s for day, s in inside.items() if isinstance(s, str)}
+        for day, (run, record) in sources.items():
+            if run not in self._faults:
+                self._faults[run] = run.faults(record)
+            if day in self._faults[run]:
+                damaged[day] = self._faults[run][day]
+        biased = tuple(sorted(day for day, s in sources.items() if s.record.split_by_values))
         if biased and (self.root / _ACCEPTED).exists():
             biased = ()
-        return Period(end, inside, missing, biased)
+        return Period(end, sources, missing, biased, damaged)
 
     def _record(self, run: Run) -> Record | None:
         if run not in self._records and (record := run.read()):
@@ -160,13 +172,19 @@ class Store:
         return self._records.get(run)
 
 
+def damage(faults: Mapping[date, str]) -> StorageError:
+    return StorageError(
+        f"The stored moments of {spans(faults)} cannot be read. {faults[min(faults)]} "
+        f"{_run_again(faults)}"
+    )
+
+
+def _run_again(found: Collection[date]) -> str:
+    return f"Run those days again, with --start {min(found)} --end {max(found) + _DAY}."
+
+
 def first_day(end: date, length: int | None) -> date | None:
     return end - timedelta(length) if length else None
-
-
-def check_files(sources: Mapping[date, Source]) -> None:
-    for source, found in groupby(sorted(sources), sources.__getitem__):
-        source.run.check_files(source.record, found)
 
 
 def check_not_less(earlier: Mapping[date, int], now: Mapping[date, int], allow_empty: bool) -> None:

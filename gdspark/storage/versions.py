@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
-from gdspark.errors import SettingsError
+from gdspark.errors import SettingsError, StorageError
 from gdspark.storage import documents, inventory
 from gdspark.storage.files import Location
 
@@ -21,7 +21,7 @@ VERSIONS = "versions"
 GROUPS = "groups"
 # The rest of a version is diagnostics, which a user may clear away.
 _NEEDED = (documents.MODEL_FILE, f"{GROUPS}/")
-_REMEDY = "Train that version again, or delete its manifest to withdraw it."
+_REMEDY = "Restore the file, or delete the version's manifest to withdraw it."
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d)\.(\d+)\.[0-9a-f]{8}")
 
 
@@ -78,9 +78,15 @@ def published(root: Location, as_of: date | None = None) -> Location | None:
         if (folder / MANIFEST).exists():
             with documents.reading(folder / MANIFEST, _REMEDY) as (_, manifest):
                 if manifest["as_of"] <= limit:
-                    inventory.check(folder, folder.sizes(), manifest["files"], _NEEDED, _REMEDY)
+                    _check_files(folder, manifest["files"])
                     return folder
     return None
+
+
+def _check_files(folder: Location, listed: dict[str, int] | None) -> None:
+    for name, fault in inventory.faults(folder, folder.sizes(), listed).items():
+        if name.startswith(_NEEDED):
+            raise StorageError(f"{fault} {_REMEDY}")
 
 
 def _latest_date() -> date:

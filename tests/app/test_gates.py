@@ -17,7 +17,7 @@ FOUND = Evidence(
     fitted_share=0.75,
     holdout_rmse=2.2,
     coverage=Coverage(100, 10),
-    contest=Contest(2.2, 2.0, 99, 1),
+    contest=Contest(2.2, 2.0, 99, 100, 1),
     drifts=[Drift("price", -2.0, -3.0, 0.1), Drift("noise", 0.001, 0.01, 0.01)],
 )
 
@@ -45,7 +45,7 @@ def test_each_gate_at_its_boundary(gate, passes, fails, said):
 
 def test_an_undefined_figure_fails_its_gate():
     found = replace(FOUND, r2={"the fit": None}, holdout_rmse=None, fitted_share=0.0)
-    found = replace(found, contest=Contest(None, None, 0, 0))
+    found = replace(found, contest=Contest(None, None, 0, 0, 0))
     assert len(list(objections(Gates(min_r2=0, max_rmse=9, max_worsening=9), found))) == 4
 
 

@@ -54,6 +54,13 @@ def test_a_new_store_does_not_count_against_the_new_model(on, columns):
     assert metrics["holdout"]["rmse"] > 5 * metrics["published_on_holdout"]["rmse"]
 
 
+def test_a_level_whose_labels_are_late_is_lost_coverage(on):
+    table = sales(per_day=500)
+    on(table, columns=BY_STORE)
+    late = table.assign(units=table.units.where(table.store != "Oslo"))
+    on(late, "--max-worsening", 0.5, columns=BY_STORE, check=False).failed(6, "--max-lost")
+
+
 @pytest.mark.parametrize("cause", ["missing value", "unfitted group"])
 def test_max_rmse_is_not_met_by_leaving_rows_unscored(on, cause):
     table = noisy(1 / 3)
@@ -80,6 +87,8 @@ def test_max_drift(on):
     in_cents = on(table.assign(price=table.price * 100), "--max-drift", 0.2, check=False)
     in_cents.failed(6, "price moved from -2.", "--max-drift is 0.2")
     assert "discount" not in in_cents.err
+    flipped = table.assign(price=-table.price).rename(columns={"price": "PRICE"})
+    on(flipped, "--max-drift", 0.2, check=False).failed(6, "price moved from -2.")
     wild = table.assign(units=table.units.where(table.index % 200 > 0, 1e6))
     on(wild, "--max-drift", 0.2, check=False).failed(6, "--max-drift")
     assert gdspark.load(in_cents.output).coefficients["price"] < -2

@@ -71,7 +71,9 @@ def test_a_rerun_that_fails_a_gate_leaves_the_good_day(nightly, change, current_
     current_is(table)
 
 
-@pytest.mark.parametrize("flags", [(), ("--by", "store", "--holdout", 0.2, "--report")], ids=len)
+@pytest.mark.parametrize(
+    "flags", [(), ("--by", "store", "--holdout", 0.2, "--max-rmse", 9, "--report")], ids=len
+)
 def test_a_day_with_no_rows_is_recorded_when_asked(nightly, change, table, flags):
     change(3, table.head(0))
     nightly(1, 3, *flags)
@@ -125,21 +127,52 @@ def test_days_at_once_end_in_the_whole_model(spark, nightly, current_is, table, 
 
 
 @pytest.mark.parametrize(
-    ("pattern", "keep"),
-    [("*/days.json", 0.5), ("*/*/*02/*.parquet", 0), ("*/*/*02/*.parquet", None)],
+    ("pattern", "spoil"),
+    [
+        ("days.json", lambda data: data[:99]),
+        ("days.json", None),
+        ("*/*/*.parquet", lambda data: b""),
+        ("*/*/*.parquet", lambda data: bytes(len(data))),
+        ("*/*/*.parquet", None),
+    ],
 )
 def test_a_damaged_day_is_exit_7_until_it_is_run_again(
-    nightly, current_is, table, tmp_path, pattern, keep
+    nightly, current_is, table, tmp_path, pattern, spoil
 ):
     nightly(1, 3)
     nightly(2, 3)
-    file = max((tmp_path / "moments").glob(pattern))
-    data = file.read_bytes()
-    file.unlink() if keep is None else file.write_bytes(data[: int(len(data) * keep)])
-    nightly(3, 5, check=False).failed(7, file.name, "--start 2024-03-02 --end 2024-03-03")
+    (file,) = (tmp_path / "moments").glob(f"000002.*/{pattern}")
+    file.write_bytes(spoil(file.read_bytes())) if spoil else file.unlink()
+    nightly(3, 5, check=False).failed(7, "--start 2024-03-02 --end 2024-03-03")
     nightly(2, 3)
     nightly(3, 5)
     current_is(table)
+
+
+def test_every_damaged_day_is_named_and_each_is_run_once(nightly, current_is, table, tmp_path):
+    for day in (1, 2):
+        nightly(day, day + 1)
+    for file in (tmp_path / "moments").glob("*/days.json"):
+        file.write_bytes(b"")
+    nightly(3, 5, check=False).failed(7, "2024-03-01 to 2024-03-02", "has stored 2024-03-03")
+    nightly(2, 3, check=False).failed(7, "has stored 2024-03-02")
+    nightly(1, 2)
+    current_is(table)
+
+
+@pytest.mark.parametrize("flags", [("--window-days", 2), ("--l2", 5)], ids=str)
+def test_a_rerun_with_other_settings_leaves_the_current_model(nightly, current_is, table, flags):
+    nightly(1, 5)
+    assert "It has other settings" in nightly(3, 4, *flags).err
+    current_is(table)
+
+
+def test_a_day_with_no_label_can_be_accepted(nightly, change, current_is, table):
+    change(3, days(table, 3, 4).assign(units=float("nan")))
+    nightly(1, 3)
+    nightly(3, 4, "--accept-days", check=False).failed(6, "has stored 2024-03-03")
+    nightly(4, 5)
+    current_is(days(table, 1, 3), days(table, 4, 5))
 
 
 def test_a_damaged_model_by_group_is_exit_7(train, predict):

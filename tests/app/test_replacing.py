@@ -121,10 +121,50 @@ def test_a_folder_has_one_layout(spark, score, table, name):
     assert found.note.count() == 120
 
 
-def test_a_column_of_another_type_is_refused(score, table):
-    score(days(table, 1, 2).assign(code=7), *DATED)
-    outcome = score(days(table, 2, 3).assign(code="A7"), *DATED, check=False)
-    outcome.failed(2, "'code' as bigint, not string")
+def test_a_column_takes_the_folders_type_if_its_values_fit(score, table):
+    score(days(table, 1, 2).assign(code=7, size=0.5, note="a"), *DATED)
+    output = score(days(table, 2, 3).assign(code=8.0, size=2, note=None), *DATED).output
+    for code in ("A7", 7.5):
+        rows = days(table, 3, 4).assign(code=code, size=1.0, note="b")
+        score(rows, *DATED, check=False).failed(3, f"'code' holds '{code}'", "as bigint")
+    found = pd.read_parquet(output)
+    assert (set(found.code), set(found["size"]), set(found.note)) == ({7, 8}, {0.5, 2}, {"a", None})
+
+
+def test_late_rows_at_the_same_path_are_no_correction(score, holds, table):
+    score(table[:20], *window(1, 2))
+    score(table[20:45], *window(1, 2), check=False).failed(2, "20 of 20 on 2024-03-01")
+    mended = table[:45].assign(units=table.units.where(table.index > 3, 0.0))
+    score(mended, *window(1, 2))
+    holds(mended)
+
+
+def test_one_day_of_a_window_is_not_replaced_by_nulls(score, table):
+    score(table, *window(1, 5))
+    outcome = score(table.assign(price=table.price[60:]), *window(1, 5), check=False)
+    outcome.failed(6, "60 of the 60 predictions for 2024-03-01")
+
+
+def test_another_date_column_does_not_repeat_the_rows(score, holds, table):
+    rows = days(table, 1, 2).assign(shipped=table.day[200])
+    score(rows, *DATED)
+    score(rows, "--date-column", "shipped", check=False).failed(2, "another --date-column")
+    holds(rows)
+
+
+def test_rows_that_are_equal_but_for_a_lost_column_are_other_rows(score, table):
+    score(table.head(3).assign(id=[1, 2, 3]))
+    score(table.head(3).assign(order=[7, 8, 9]), check=False).failed(2, "3 of 3")
+
+
+def test_a_window_with_no_rows(score, holds, table):
+    score(table, *window(1, 3))
+    score(table, *window(5, 6), check=False).failed(3, "--allow-empty-days")
+    score(table, *window(5, 6), "--allow-empty-days")
+    flags = (*window(2, 3), "--allow-empty-days")
+    score(days(table, 1, 2), *flags, check=False).failed(2, "60 of 60 on 2024-03-02")
+    score(days(table, 1, 2), *flags, "--replace")
+    holds(days(table, 1, 2))
 
 
 @pytest.mark.parametrize("format", ["csv", "json"])

@@ -133,7 +133,8 @@ class World:
             counts = dict.fromkeys(window, days.DayCount(RowCounts(2)))
             design, files = Design("y", (Feature("x"),)), inventory.taken(run.folder)
             record = days.Record(design, (), {}, counts, files)
-            period = store.period(None, run.end, periods.Source(run, record))
+            new = periods.Source(run, record)
+            period = store.period(None, run.end, new)
             model = fit(period)
             self.effects[(run.folder / days.RECORD).uri] = lambda: self._store(run, window, name)
             run.finish(record)
@@ -141,7 +142,7 @@ class World:
                 period = None
             else:
                 self._publish(period, model)
-            for later in store.outdated(run, None, False, period):
+            for later in store.outdated(new, None, False, period):
                 self._publish(later, fit(later))
 
         return job
@@ -204,8 +205,10 @@ class World:
             # Only a later run can notice.
             predictions.settle(root)
             return
-        # A marker that is gone is a run withdrawn, which is no damage.
-        gone = self.rng.random() < 0.5 and file.name not in (days.RECORD, versions.MANIFEST)
+        # A manifest that is gone is a version withdrawn. A record that is gone shows only by
+        # the mark that follows it.
+        lone = file.name == days.RECORD and not (file.path.parent / "finished").exists()
+        gone = self.rng.random() < 0.5 and file.name != versions.MANIFEST and not lone
         file.delete() if gone else file.write(file.read()[: self.rng.choice([0, 3])])
         self.spoilt.add(file.uri)
 
@@ -251,7 +254,8 @@ def bounds(window):
 
 
 def fit(period):
-    periods.check_files(period.with_moments)
+    if period.damaged:
+        raise periods.damage(period.damaged)
     folders = [source.run.moments_of(day) for day, source in period.with_moments.items()]
     return "".join((folder / name).read().decode() for folder in folders for name in folder.names())
 
