@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame, Observation, Row, SparkSession
 from pyspark.sql import functions as F
 
 from gdspark.core import sql
-from gdspark.core.design import Design, Feature
+from gdspark.core.design import TIMES, Design, Feature
 from gdspark.core.result import RowCounts
 from gdspark.core.settings import Settings
 from gdspark.core.summary import check_finite, check_rows, row_counts
@@ -96,7 +96,7 @@ def _as_date(df: DataFrame, day: str) -> str:
     feature = Feature(found.name, conversion.column_type(found))
     if feature.type == "string":
         feature = replace(feature, type="time_string")
-    if feature.type not in conversion.TIMES:
+    if feature.type not in TIMES:
         raise InputError(f"Column {day!r} has type {feature.type}. Name a date or timestamp.")
     if feature.type == "date":
         return sql.name(feature.name)

@@ -8,8 +8,7 @@ from dataclasses import replace
 from pyspark.sql import types as T
 
 from gdspark.core import sql
-from gdspark.core.design import NUMBERS, ColumnType, Feature
-from gdspark.core.design import TIMES as TIMES
+from gdspark.core.design import NUMBERS, TIMES, ColumnType, Feature
 from gdspark.core.notation import Booleans, Dates, Notation, Numbers, Text, numeric_markers
 from gdspark.data.categories import AS_TEXT, Lookup
 from gdspark.data.text import cells
