@@ -10,6 +10,7 @@ from gdspark.core.messages import root_cause, scrubbed
 
 # Spark's own classes of error for rows that the user's SQL cannot compute with.
 _BAD_DATA = re.compile(r"\[(?:CAST_|CANNOT_PARSE_|INVALID_ARRAY_INDEX|\w*_BY_ZERO|\w*_OVERFLOW)")
+_BAD_PATTERN = re.compile(r"INVALID_PARAMETER_VALUE\.PATTERN|PatternSyntaxException")
 
 
 class Status(IntEnum):
@@ -58,6 +59,8 @@ def explain(error: BaseException) -> Failure:
     if _is_from_spark(error):
         from pyspark.errors import AnalysisException
 
+        if _BAD_PATTERN.search(str(error)):
+            return Failure(Status.BAD_SETTINGS, f"In --filter or --derive: {root_cause(error)}")
         if isinstance(error, AnalysisException) or _BAD_DATA.search(str(error)):
             return Failure(Status.BAD_INPUT, root_cause(error))
         reason = f"Spark failed: {root_cause(error)} (--verbose shows more)"

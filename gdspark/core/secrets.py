@@ -36,6 +36,7 @@ _NAMED_PARAMETER = re.compile(
 _SQL_TOKEN = re.compile(
     r"""`[^`]*` | --[^\n]* | /\*.*?\*/
     | (?P<quote>['"]) (?P<text>(?:\\.|(?!(?P=quote)).)*) (?P=quote)?
+    | [‘“] (?P<pasted>[^’”]*) [’”]?
     | (?<![\w.]) (?P<number>\d{9,})""",
     re.VERBOSE | re.DOTALL,
 )
@@ -58,7 +59,7 @@ class Secrets:
             self._learn_credentials(text)
         shown = "\n".join(map(self.redacted, settings))
         for token in (token for text in sql for token in _SQL_TOKEN.finditer(text)):
-            literal = token["text"] or token["number"]
+            literal = token["text"] or token["pasted"] or token["number"]
             if literal and not _DATE.fullmatch(literal) and not _word(literal).search(shown):
                 self._learn_literal(literal, token[0], token["quote"] or "")
 
@@ -75,9 +76,11 @@ class Secrets:
         text, bare = self.redacted(text), _longest_first(self.bare)
         for secret in bare:
             if len(secret) >= UNMISTAKABLE:
-                text = text.replace(secret, MASK)
+                text = re.sub(re.escape(secret), MASK, text, flags=re.IGNORECASE)
             elif secret in text:
-                text = _word(secret).sub(MASK, text)
+                # A flag's name is gdspark's own text, whatever words it is made of.
+                pattern = rf"(--[a-z][a-z0-9-]*\b)|{_word(secret).pattern}"
+                text = re.sub(pattern, lambda found: found[1] or MASK, text)
             # A plan shows a binary value, such as the key of aes_decrypt, in hexadecimal.
             digits = secret.encode(errors="replace").hex()
             text = text.replace(digits, MASK).replace(digits.upper(), MASK)

@@ -43,3 +43,29 @@ def test_predict_keeps_every_column_and_pandas_times(spark, command, tmp_path):
     assert list(found["at"]) == [*times, *times]
     assert list(found["note"].fillna("")) == ["", "", "c", "d"]
     assert list(found["prediction"]) == pytest.approx([2, 4, 6, 8])
+
+
+@pytest.mark.slow
+def test_a_first_row_with_odd_values_is_not_taken_for_units(spark, command, tmp_path):
+    def run(name, first, *flags):
+        (tmp_path / "in.csv").write_text(f"name,x,y\n{first}\nBo,1,2\nCy,2,4\nDi,4,8\n")
+        return command(name, "--input", tmp_path / "in.csv", *flags, check=False)
+
+    fit = ("--label", "y", "--features", "x", "--output", tmp_path / "model", "--no-report")
+    for first in ("Ann,-,-", ",<5,<5", "who,kg,m"):
+        run("train", first, *fit).failed(3, "Line 2", "--header-rows 2", "--missing-values")
+    assert run("train", "who,kg,m", *fit, "--header-rows", 2).record["counts"]["rows_used"] == 3
+    flags = ("--model", tmp_path / "model", "--output", tmp_path / "scores")
+    counts = run("predict", "Ann,,pending", *flags).record["counts"]
+    assert counts == {"rows": 4, "null_predictions": 1}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("label", ["Total 2024,", "Total (3 rows),", ",Total", "Subtotal,"])
+def test_a_total_is_no_row_of_data(spark, command, tmp_path, label):
+    rows = f"title,note,x,y\nTotal Recall,a,1,2\nSum 41,b,2,4\nUp,c,4,8\n{label},7,14\n"
+    (tmp_path / "in.csv").write_text(rows)
+    words = ("train", "--input", tmp_path / "in.csv", "--label", "y", "--features", "x")
+    words += ("--output", tmp_path / "model", "--no-report")
+    command(*words, check=False).failed(3, label.strip(","), "--totals")
+    assert command(*words, "--totals", "drop").record["counts"]["rows_used"] == 3

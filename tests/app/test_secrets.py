@@ -62,3 +62,23 @@ def test_a_key_in_a_run_that_succeeds(train, tmp_path_factory, tmp_path):
     assert KEY not in everything(outcome, tmp_path)
     assert outcome.record["settings"]["filter"] == "store IN ('***', '***') OR price > 0"
     assert "store[Oslo]" in outcome.out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        (("--derive", "int(upper('hunter2Zq9x')) AS z", "--filter", "z > 0"), 3),
+        (("--filter", "store = ‘hunter2Zq9x’"), 2),
+        (("--filter", "store RLIKE '(hunter2Zq9x'"), 2),
+    ],
+)
+def test_a_key_in_another_case_in_pasted_quotes_or_in_a_bad_pattern(train, flags, code):
+    outcome = train(*flags, check=False)
+    assert outcome.code == code, outcome.err
+    assert "hunter2" not in f"{outcome.err}{outcome.record}".lower()
+
+
+def test_a_literal_does_not_spoil_the_name_of_a_flag(train):
+    outcome = train("--filter", "store != 'rows'", "--min-rows", 999, check=False)
+    outcome.failed(6, "--min-rows is 999")

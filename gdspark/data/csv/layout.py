@@ -15,6 +15,7 @@ from gdspark.data.text.patterns import PADDING, Pattern, missing
 from gdspark.errors import InputError
 
 BOOLEAN = Pattern("(?i:true|false)")
+_UNIT = re.compile(r"[^\W\d]|[%°$€£¥]")
 _MOST_CELLS = 100_000
 _JUDGED_ROWS = 20
 _MOST_TITLES = 100
@@ -96,7 +97,7 @@ def layout_of(head: Head, wanted: Sequence[str] = ()) -> Layout:
     judge = _Judge(table, width, source)
     first, named = _find_start(table, judge, source, wanted)
     below_first = [record for record in table if record.line > first.line]
-    subheaders = _subheaders(below_first, judge, source) if named else []
+    subheaders = _subheaders(first, below_first, judge, source, wanted) if named else []
     start = [first, *subheaders][-1].line + named
     others = (r for other in head.others for r in dialect.records(head.lines(other)))
     body = [r for r in (*records, *islice(others, enough)) if r.line >= start and not r.blank]
@@ -162,6 +163,15 @@ class _Judge:
         return (
             bool(rows) and not shared and not any(is_figure(record.cells[i]) for i in self.figures)
         )
+
+    def may_be_data(self, record: Record) -> bool:
+        """Whether it is labelled as the rows are, or has marks such as - and <5 and no unit."""
+        labels = (cell for i, cell in enumerate(record.cells) if i not in self.figures)
+        words = (record.cells[i] for i in self.figures if self.is_word(record.cells[i]))
+        labelled = any(
+            cell.strip()[:1].isalnum() and not self.missing.fits(cell) for cell in labels
+        )
+        return labelled or not any(map(_UNIT.search, words))
 
 
 def is_figure(cell: str) -> bool:
@@ -229,12 +239,26 @@ def _start_by_looks(
     return max(names, key=lambda r: (sum(map(judge.is_word, r.cells)), gaps[r.line])), True
 
 
-def _subheaders(below: Sequence[Record], judge: _Judge, source: Source) -> list[Record]:
+def _subheaders(
+    header: Record, below: Sequence[Record], judge: _Judge, source: Source, wanted: Sequence[str]
+) -> list[Record]:
     """The records between the header and the data. A long run of them is data gone wrong."""
     if source.header_rows:
         return list(below[: source.header_rows - 1])
     run = list(takewhile(lambda r: judge.is_subheader(r, below), below[: _MOST_SUBHEADERS + 1]))
-    return run if len(run) <= _MOST_SUBHEADERS else []
+    if len(run) > _MOST_SUBHEADERS:
+        return []
+    sure = list(takewhile(lambda record: not judge.may_be_data(record), run))
+    # A doubtful row stays data, unless it would then fail for a word in a column that is used.
+    for record in run[len(sure) : len(sure) + 1]:
+        names = [*header.cells, ""]
+        if _found(wanted, [names[i] for i in judge.figures if judge.is_word(record.cells[i])]):
+            raise InputError(
+                f"Line {record.line + 1}, {record.text[:80]!r}, has words where the rows below "
+                f"have numbers. If it is part of the header, give --header-rows {len(run) + 1}. "
+                "If it is data, mend it or list those words in --missing-values."
+            )
+    return sure
 
 
 def _check(layout: Layout, source: Source) -> None:

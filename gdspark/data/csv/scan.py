@@ -22,12 +22,10 @@ _MALFORMED = "_gdspark_malformed"
 # Spark would substitute ${...} in a name, and may not see the rest as Python does.
 _AWKWARD = re.compile("[\n\ufffd]|\\$\\{")
 _IN = "' in "
-_TOTALS = [
-    spell(word) + colon
-    for word in ("Total", "Totals", "Grand Total", "Grand total", "Sum")
-    for spell in (str, str.upper, str.lower)
-    for colon in ("", ":")
-]
+_TOTAL = Pattern("(?i:(?:grand )?totals?|sum):?")
+# What may follow is narrow, since Total Recall is a film.
+_ANY_TOTAL = Pattern(r"(?i:(?:grand |sub[- ]?)?totals?(?: [0-9(].*)?|sum):?")
+_TOTAL_STARTS = ("gra", "sub", "sum", "tot")
 
 
 def scan(head: Head, layout: Layout) -> DataFrame:
@@ -170,12 +168,13 @@ def _is_data(columns: Sequence[str], above: Sequence[Record], head: Head, layout
         )
         unclosed = refusal("A quote is not closed in the row '", first_line, advice)
         cases.append((quotes.holds_several_rows(columns, layout, head.source), unclosed))
+    label = f"coalesce({', '.join(columns[:2])})"
+    if verdict := _on_a_total(label, head, layout):
+        # The first two tests spare a number, and most words, the search.
+        start = one_of(f"lower(left({label}, 3))", _TOTAL_STARTS)
+        cases.append((f"{label} >= 'A' AND {start} AND {_ANY_TOTAL.test(label)}", verdict))
     empty = Pattern("[\x1f \t]*").test(cells)
     cases.append((f"{columns[0]} IS NULL OR {columns[0]} <= ' '", f"NOT {empty}"))
-    if verdict := _on_a_total(columns[0], head, layout):
-        # The comparison spares a number the search.
-        total = f"{columns[0]} >= 'A' AND {one_of(columns[0], sorted(set(_TOTALS)))}"
-        cases.append((total, verdict))
     return f"CASE {' '.join(f'WHEN {test} THEN {then}' for test, then in cases)} ELSE true END"
 
 
@@ -192,7 +191,8 @@ def _on_a_total(first: str, head: Head, layout: Layout) -> str | None:
     choice = head.source.totals
     if choice == "drop":
         return "false"
-    a_category = sum(row[0] in _TOTALS for row in layout.rows) > 1 + len(head.others)
+    labels = (row[0] or "".join(row[1:2]) for row in layout.rows)
+    a_category = sum(map(_TOTAL.fits, labels)) > 1 + len(head.others)
     if choice == "keep" or a_category:
         return None
     return sql.refusal(
