@@ -39,6 +39,14 @@ def mentioned(sql: str, columns: Iterable[str]) -> list[str]:
     return [column for column in columns if column.lower() in words]
 
 
+def mentions(sql: str, columns: Iterable[str]) -> list[tuple[str, tuple[int, int]]]:
+    """Each place where `sql` names one of the columns. Bare digits are a number, not a name."""
+    spelled = {column.lower(): column for column in columns}
+    names = (t for t in _TOKEN.finditer(sql) if t["name"] and not t["name"].isdigit())
+    places = ((_unquoted(token["name"]).lower(), token.span()) for token in names)
+    return [(spelled[word], span) for word, span in places if word in spelled]
+
+
 def needed(derived: Sequence[Derived], wanted: Iterable[str]) -> list[Derived]:
     """Those that `wanted` depends on, in order. Rows to score need not allow deriving a label."""
     names = set(wanted)

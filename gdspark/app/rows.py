@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import reduce
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
@@ -12,12 +11,14 @@ from pyspark.sql import DataFrame, SparkSession
 from gdspark.app.config import Job
 from gdspark.app.expressions import Derived, fingerprints, mentioned, needed
 from gdspark.app.options import Columns, Rows
+from gdspark.app.text_uses import TextUses, text_name
 from gdspark.core import sql
 from gdspark.core.design import Design, Feature
 from gdspark.core.messages import root_cause
 from gdspark.core.notation import Dates, Notation, Numbers, Text
 from gdspark.core.settings import Settings
 from gdspark.data import conversion, described
+from gdspark.data.csv.columns import Typed
 from gdspark.data.reading import read
 from gdspark.data.source import Source
 from gdspark.data.table import Table
@@ -129,6 +130,7 @@ def prepare(
     text = [name for name in text if name not in numeric]
     dated = spelled(table, rows, [rows.date_column] if rows.date_column else [])
     tested = mentioned(rows.filter or "", [*columns, *(column.name for column in derived)])
+    wanted = [*numeric, *text, *spelled(table, rows, needs.either), *dated]
     either = [*spelled(table, rows, needs.either), *dated, *tested]
     pending = needed(derived, [*numeric, *text, *either])
     either += [name for column in pending for name in mentioned(column.sql, columns)]
@@ -137,10 +139,17 @@ def prepare(
     as_numbers, as_text, as_either = (
         [name for name in names if name in present] for names in (numeric, text, either)
     )
-    read = table.read(as_numbers, as_text, as_either, _known_notations(columns, needs))
+    known = _known_notations(columns, needs)
+    read = table.read(as_numbers, as_text, as_either, known)
+    digests, written = fingerprints(pending), {column.name: column.sql for column in pending}
+    pending, condition = _with_text_uses(table, read, pending, rows.filter or "")
+    expressions = "\n,".join([condition, *(column.sql for column in pending)])
+    texts = [name for name in read if mentioned(expressions, [text_name(name)])]
     typed = {name: column.sql for name, column in read.items()}
     kept = [*map(sql.name, typed), *([f"struct(*) AS {ORIGINAL}"] if original else [])]
     kept += [f"{value} AS {name}" for name, value in (carried or {}).items()]
+    for name, column in table.read((), texts, (), known).items():
+        kept.append(f"{column.sql} AS {sql.name(text_name(name))}")
     frame = table.frame.selectExpr(*kept)
 
     def ready(frame: DataFrame, names: Sequence[str]) -> DataFrame:
@@ -151,20 +160,41 @@ def prepare(
         if any(value != sql.name(name) for name, value in values.items()):
             pairs = ((sql.name(name), values.get(name)) for name in frame.columns)
             frame = frame.selectExpr(*(f"{value or name} AS {name}" for name, value in pairs))
-        return reduce(_with_derived, new, frame)
+        for column in new:
+            frame = _with_derived(frame, column, written[column.name])
+        return frame
 
     # Each column is worked out as late as it can be, so rows that are left out cannot fail it.
     if dated:
         frame = _in_window(ready(frame, dated), dated[0], rows)
     if rows.filter:
-        frame = ready(frame, tested)
+        frame = ready(frame, mentioned(condition, tested))
         with _blaming(f"filter {rows.filter!r}"):
-            frame = frame.where(rows.filter)
+            frame = frame.where(condition)
             frame.columns  # noqa: B018 - Spark Connect analyses a plan only when asked.
-    digests = fingerprints(pending)
     descriptions = [Feature(name, notation=c.notation) for name, c in read.items() if c.notation]
     descriptions += [Feature(name, fingerprint=digest) for name, digest in digests.items()]
-    return described.attached(ready(frame, [*numeric, *text, *either]), descriptions)
+    frame = ready(frame, wanted).drop(*map(text_name, texts))
+    return described.attached(frame, descriptions)
+
+
+def _with_text_uses(
+    table: Table, read: Mapping[str, Typed], derived: list[Derived], condition: str
+) -> tuple[list[Derived], str]:
+    """The derived columns and the filter, with the cell wherever they take a number as text."""
+    named = mentioned("\n,".join([condition, *(column.sql for column in derived)]), read)
+    if not any(read[name].sql != sql.name(name) for name in named):
+        return derived, condition
+    typed = table.frame.selectExpr(*(f"{read[name].sql} AS {sql.name(name)}" for name in named))
+    # Only the types matter, and a plan without the file's expressions is quick to analyse.
+    empty = (f"CAST(NULL AS {kind}) AS {sql.name(name)}" for name, kind in typed.dtypes)
+    numbers = [name for name, kind in typed.dtypes if kind == "double"]
+    uses = TextUses(typed.sparkSession.range(0).selectExpr(*empty), numbers)
+    rewritten = []
+    for column in derived:
+        with _blaming(f"derive {column.name!r}"):
+            rewritten.append(replace(column, sql=uses.derived(column)))
+    return rewritten, uses.rewritten(condition)
 
 
 def check_derived(table: Table, rows: Rows, needs: Needs) -> None:
@@ -205,7 +235,7 @@ def _derived(table: Table, rows: Rows) -> list[Derived]:
     return derived
 
 
-def _with_derived(frame: DataFrame, column: Derived) -> DataFrame:
+def _with_derived(frame: DataFrame, column: Derived, written: str) -> DataFrame:
     """A null made from valid input would pass for missing data, and its row would be dropped."""
     name, inputs = sql.name(column.name), mentioned(column.sql, frame.columns)
     with _blaming(f"derive {column.name!r}"):
@@ -219,7 +249,7 @@ def _with_derived(frame: DataFrame, column: Derived) -> DataFrame:
     wrong = " AND NOT ".join(map(absent, [column.name, *inputs]))
     values = [f"concat({sql.text(n + ' = ')}, CAST({sql.name(n)} AS STRING))" for n in inputs]
     refusal = sql.refusal(
-        f"The derived column {column.name!r}, {column.sql}, has no value where ",
+        f"The derived column {column.name!r}, {written}, has no value where ",
         f"concat_ws(', ', {', '.join(values)})" if values else "'it has no input'",
         ". Leave such rows out with --filter, or handle them in the expression.",
     )
