@@ -193,3 +193,27 @@ def test_levels_of_format_version_1_are_found_by_value(spark):
     expected = approx(column(model.predict(table.assign(size=[4, 4, 12]))))
     assert column(model.predict(table)) == expected
     assert column(model.predict(spark.createDataFrame(table))) == expected
+
+
+def test_a_code_keeps_a_leading_zero_that_training_never_saw(files):
+    derive = ("--derive", "int(left(zip, 1)) AS x")
+    files.train("zip,y / 10001,1 / 20002,2 / 40004,4", *derive)
+    assert files.predictions("zip,z / 09012,0 / 30003,0", *derive) == approx([0, 3], abs=1e-9)
+
+
+def test_na_stays_missing_in_a_store_whose_category_gains_a_word(files):
+    files.night(1, "c,y / 1,1 / 2,2 / 1,1 / NA,9", *BY_C, features=["c"])
+    files.night(2, "c,y / 1,1 / 3+,4 / NA,9", *BY_C, features=["c"])
+    files.night(3, "c,y / 1,1 / NA,9", *BY_C, features=["c"])
+    assert files.model.coefficients == approx({"c[2]": 1, "c[3+]": 3})
+
+
+def test_a_night_of_zeros_proves_no_unit(files):
+    files.night(1, "x,w,y / 0,1,1 / 0,2,2 / 0,4,4", features=["x", "w"])
+    files.night(2, "x,w,y / 5%,1,6 / 10%,2,12", features=["x", "w"])
+    assert files.model.coefficients == approx({"x": 100, "w": 1})
+
+
+def test_a_model_of_yes_and_no_reads_their_initials(files):
+    files.train("x,y / Yes,3 / No,1 / Yes,3")
+    assert files.predictions("x,z / Y,0 / N,0") == approx([3, 1])

@@ -13,7 +13,7 @@ from gdspark.core.notation import PERCENT, Booleans, Dates, Mark, Notation, Numb
 from gdspark.data.failures import translated
 from gdspark.data.source import Source
 from gdspark.data.text import cells, date_formats, dates, numbers
-from gdspark.data.text.patterns import PADDING, Pattern, missing, missing_in
+from gdspark.data.text.patterns import FIGURE_MARKERS, PADDING, Pattern, missing, missing_in
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,8 @@ _TRUTH = Pattern("(?i:true|false)")
 _ANSWER = Pattern("(?i:true|false|yes|no|t|f)")
 # Leading zeros and long runs of digits mark a code, which a double would not keep.
 _CODE = Pattern("0[0-9]+|[0-9]{16,}")
+_LETTER = Pattern("(?i:y|n)")
+_ZERO = Pattern("0(?:[.,]0*)?")
 _LOST = "\ufffd"
 _IF_MISSING = "If it stands for a missing value, list it in --missing-values."
 _IF_ZERO = "If a dash stands for zero, write 0."
@@ -79,7 +81,7 @@ class Columns:
         return self.text(name) if values else Typed(self.text(name).sql)
 
     def numeric(self, name: str) -> Typed:
-        """Runs a job only where the head has no value, or cannot tell days from months."""
+        """Runs a job only where the head has no value but 0, or cannot tell days from months."""
         if name not in self.samples:
             return Typed(sql.name(name))
         return self._typed(name, self._values(name))
@@ -89,13 +91,24 @@ class Columns:
         notation: Notation
         if isinstance(known, Dates) or self._is_date(name, values):
             notation = self._dates(name, values)
-        elif _mostly(values, _ANSWER.fits) or (isinstance(known, Booleans) and not values):
+        elif _mostly(values, _ANSWER.fits) or (
+            isinstance(known, Booleans) and (not values or any(map(_LETTER.fits, values)))
+        ):
             notation = Booleans(self._markers(name))
         else:
             notation = self._numbers(name, values)
         advice = self._advice(name, notation, values)
         value = cells.as_sql(name, sql.name(name), notation, advice)
-        return Typed(value, notation if values or known else None)
+        return Typed(value, notation if known or self._shows_notation(name, values) else None)
+
+    def _shows_notation(self, name: str, values: Sequence[str]) -> bool:
+        """Zeros alone prove no unit. Scans for another value if the head has none."""
+        if not values:
+            return False
+        if self._markers(name) or self.source.decimal or not all(map(_ZERO.fits, values)):
+            return True
+        column = sql.name(name)
+        return bool(self._search(name, f"NOT ({_ZERO.test(column)} OR {missing(()).test(column)})"))
 
     def _known(self, name: str, kind: type[Kind]) -> Kind | None:
         known = self.known.get(name)
@@ -125,6 +138,9 @@ class Columns:
         values = [v.strip(PADDING) for v in dict.fromkeys(self.samples[name]) if not absent.fits(v)]
         mark, _ = self._mark(name, values if _mostly(values, numbers.is_number) else [])
         figures = all(levels.value_of(v, mark) is not None or _TRUTH.fits(v) for v in values)
+        if known and known.figures and not figures:
+            # NA was missing in the rows so far, and a new word must not turn it into a level.
+            markers = markers or FIGURE_MARKERS
         return Text(
             markers,
             mark,

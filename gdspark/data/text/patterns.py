@@ -13,6 +13,11 @@ _PAD = f"[{PADDING}]*"
 _MISSING_TEXT = r"(?i:#?N/A|<NA>|NaN|null)|\?|\\N"
 # Among words this is a code, as for North America or Namibia.
 _NA = "(?i:NA)"
+# The usual markers among figures, for a category that began as figures and has gained words.
+FIGURE_MARKERS = (
+    "NA", "Na", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "NAN", "nan", "NULL", "Null", "null",
+    "?", "\\N",
+)  # fmt: skip
 # These can be real categories, but never numbers. A dash is left out: accountants mean 0 by it.
 _MISSING_FIGURE = r"(?i:none|NaT|-nan)|\.{1,3}|\*+"
 
