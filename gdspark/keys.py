@@ -1,14 +1,16 @@
 """The columns that say which group a row is in, in a fit and in scoring."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import reduce
 from operator import and_
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import DoubleType, FloatType, StructField
 
 from gdspark.core import levels, sql
-from gdspark.core.design import NUMBERS, ColumnType, Design
+from gdspark.core.design import NUMBERS, TIMES, ColumnType, Design, Feature
 from gdspark.core.notation import Mark, Text
 from gdspark.core.settings import as_names
 from gdspark.data import categories, columns, conversion
@@ -62,36 +64,80 @@ def check_distinct(fits: DataFrame, design: Design, by: Sequence[str]) -> None:
                 raise levels.too_similar(by[i], row["first"], row["last"])
 
 
+@dataclass(frozen=True)
+class _Match:
+    """SQL for a key of the rows to score, and for the model's, in a form that they share.
+
+    Where that form may be the same for two of the model's keys, `lossy` is the error's text, on
+    either side of such a key.
+    """
+
+    key: str
+    stored: str
+    lossy: tuple[str, str] | None = None
+
+
 def with_theta(
     df: DataFrame, fits: DataFrame, design: Design, by: Sequence[str]
 ) -> tuple[DataFrame, Coefficients]:
     """`df` with the θ of each row's group, from the `fits` of a model by group."""
     texts, read = _from_text(fits, design, by), descriptions(df) or {}
-    keys, stored, retyped = [], [], []
+    matches, theta = [], "theta"
     for i, found in enumerate(columns.find(df, by)):
-        key, own, text = sql.name(found.name), f"k{i}", texts.get(i)
-        kind, own_kind = map(conversion.column_type, (found, fits.schema[own]))
-        # The cast drops a collation, as `group_keys` does.
-        key = f"CAST({key} AS STRING)" if kind == "string" else key
-        if kind == "string" and text:
-            key = key if found.name in read else cells.as_sql(found.name, key, text)
-            key = _canonical(key, text)
-            if text.similar == "merge":
-                key, own = _folded(key, text), _folded(own, text)
-        elif kind == "string" != own_kind:
-            key, own = _as_type(key, own_kind), conversion.level_text(own_kind, own)
-        elif own_kind == "string" != kind:
-            key, own = conversion.level_text(kind, key), _as_type(own, kind, text)
-            retyped.append((i, found.name, kind))
-        keys.append(key)
-        stored.append(own)
-    theta = _checked_theta(stored, retyped) if retyped else "theta"
+        own = fits.schema[f"k{i}"]
+        matches.append(_match(found, own, texts.get(i), read.get(found.name)))
+        kind = conversion.column_type(found)
+        if conversion.column_type(own) == "string" and kind not in (*NUMBERS, "string"):
+            theta = _unless_lost(theta, found.name, kind, own.name, matches[i].stored)
+    stored = [match.stored for match in matches]
+    lossy = {i: match.lossy for i, match in enumerate(matches) if match.lossy}
     thetas = fits.selectExpr(
         *(f"{own} AS _gdspark_key_{i}" for i, own in enumerate(stored)),
+        *(f"{_twin(f'k{i}', stored)} AS _gdspark_twin_{i}" for i in lossy),
         f"{theta} AS _gdspark_theta",
     )
-    matches = (F.expr(f"{key} <=> _gdspark_key_{i}") for i, key in enumerate(keys))
-    return df.join(thetas, reduce(and_, matches), "left"), Coefficients.in_column("_gdspark_theta")
+    same = (F.expr(f"{match.key} <=> _gdspark_key_{i}") for i, match in enumerate(matches))
+    joined = df.join(thetas, reduce(and_, same), "left")
+    for i, (before, after) in lossy.items():
+        refusal = sql.refusal(before, f"_gdspark_twin_{i}", after)
+        checked = f"IF(_gdspark_twin_{i} IS NULL, _gdspark_theta, {refusal})"
+        joined = joined.withColumn("_gdspark_theta", F.expr(checked))
+    return joined, Coefficients.in_column("_gdspark_theta")
+
+
+def _match(found: StructField, own: StructField, text: Text | None, read: Feature | None) -> _Match:
+    """`text` is how the model read the key from CSV, and `read` how the command read `found`."""
+    kind, own_kind = conversion.column_type(found), conversion.column_type(own)
+    # The cast drops a collation, as `group_keys` does.
+    key = f"CAST({sql.name(found.name)} AS STRING)" if kind == "string" else sql.name(found.name)
+    stored = own.name
+    if kind == "string" and text:
+        key = _canonical(key if read else cells.as_sql(found.name, key, text), text)
+        if text.similar == "merge":
+            key, stored = _folded(key, text), _folded(stored, text)
+        return _Match(key, stored)
+    if kind == "string" == own_kind and read and isinstance(read.notation, Text):
+        before = f"Key {found.name!r} holds a value that could be the model's group '"
+        stored = cells.as_sql(found.name, stored, read.notation)
+        return _Match(key, stored, (before, f"' or another. {categories.TRIMMED}"))
+    if kind == "string" and own_kind in TIMES:
+        return _Match(f"coalesce({_moment(key, own_kind)}, {key})", _moment(stored, own_kind))
+    if kind in ("string", "number") and own.dataType in (FloatType(), DoubleType()):
+        before = f"Key {found.name!r} holds a value that could be the model's group "
+        after = " or another that differs only as a float and a double do. Train on one type."
+        if kind == "number":
+            return _Match(_as_printed(key), _as_printed(stored), (before, after))
+        number = conversion.level_text("number", _as_printed(categories.number_in(key, "point")))
+        key = f"coalesce({number}, {_as_type(key, own_kind)})"
+        return _Match(key, conversion.level_text("number", _as_printed(stored)), (before, after))
+    if kind == "string" != own_kind:
+        return _Match(_as_type(key, own_kind), conversion.level_text(own_kind, stored))
+    if own_kind == "string" != kind:
+        before = f"Key {found.name!r} has type {kind}, which cannot tell the model's group '"
+        after = f"' from another of the same value. {categories.AS_TEXT}"
+        key, stored = conversion.level_text(kind, key), _as_type(stored, kind, text)
+        return _Match(key, stored, (before, after))
+    return _Match(key, stored)
 
 
 def _from_text(frame: DataFrame, design: Design, by: Sequence[str]) -> dict[int, Text]:
@@ -138,23 +184,35 @@ def _as_type(key: str, kind: ColumnType, text: Text | None = None) -> str:
     return key
 
 
-def _checked_theta(stored: Sequence[str], retyped: Sequence[tuple[int, str, ColumnType]]) -> str:
-    """θ, unless typing a key has lost its spelling: two groups look alike, or one cannot match."""
-    cases = []
-    for i, name, kind in retyped:
-        start = f"Key {name!r} has type {kind}, "
-        lost = sql.refusal(
-            f"{start}but the model's keys are text like '", f"k{i}", f"'. {categories.AS_TEXT}"
-        )
-        if kind not in NUMBERS:
-            # Spark's reader types many spellings of a date, and writes back only one.
-            written = f"CAST(try_cast(k{i} AS {kind}) AS STRING)"
-            cases.append(f"WHEN {written} != {stored[i]} THEN {lost}")
-        twice = sql.refusal(
-            f"{start}which cannot tell the model's group '",
-            f"k{i}",
-            f"' from another of the same value. {categories.AS_TEXT}",
-        )
-        spellings = f"PARTITION BY {', '.join(stored)}"
-        cases.append(f"WHEN min(k{i}) OVER ({spellings}) != k{i} THEN {twice}")
-    return f"CASE {' '.join(cases)} ELSE theta END"
+def _as_printed(number: str) -> str:
+    """A double. A float's 0.1 is 0.1, even once it has been widened to 0.10000000149."""
+    single, double = (f"CAST({number} AS {kind})" for kind in ("FLOAT", "DOUBLE"))
+    printed = f"CAST(CAST({single} AS STRING) AS DOUBLE)"
+    widened = f"{single} = {double} AND round({double}, 6) != {double}"
+    return f"IF({widened}, {printed}, {double})"
+
+
+def _moment(key: str, kind: ColumnType) -> str:
+    """One text for each time, however it is spelled; null for what is no time."""
+    if kind == "timestamp":
+        # As text, the hour in which summer time ends would come twice.
+        return f"concat('µs ', unix_micros(try_cast({key} AS TIMESTAMP_LTZ)))"
+    return f"CAST(try_cast({key} AS TIMESTAMP_NTZ) AS STRING)"
+
+
+def _unless_lost(theta: str, name: str, kind: ColumnType, own: str, stored: str) -> str:
+    """Spark's reader types many spellings of a date, and writes back only one."""
+    lost = sql.refusal(
+        f"Key {name!r} has type {kind}, but the model's keys are text like '",
+        own,
+        f"'. {categories.AS_TEXT}",
+    )
+    return f"IF(CAST(try_cast({own} AS {kind}) AS STRING) != {stored}, {lost}, {theta})"
+
+
+def _twin(own: str, stored: Sequence[str]) -> str:
+    """A group's own key, if the rows to score cannot tell it from another group's."""
+    spelling = f"coalesce(CAST({own} AS STRING), 'null')"
+    alike = f"PARTITION BY {', '.join(stored)}"
+    least, most = (f"{end}({spelling}) OVER ({alike})" for end in ("min", "max"))
+    return f"IF({least} != {most}, {most}, NULL)"

@@ -17,6 +17,10 @@ _TOKEN = re.compile(
     | \w+\s*\( | \b(?:date|timestamp|interval)\s*(?=') | \bas\s+\w+ | (?P<name>{_NAME})""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+_INSTANT = re.compile(
+    r"from_unixtime|(?:try_)?(?:to_|make_)?(?:unix_)?timestamp(?:_ltz|_seconds|_millis|_micros)?",
+    re.IGNORECASE,
+)
 _ALIASED = re.compile(rf"(.*\S)\s+as\s+({_NAME})\s*", re.DOTALL | re.IGNORECASE)
 
 
@@ -45,6 +49,12 @@ def mentions(sql: str, columns: Iterable[str]) -> list[tuple[str, tuple[int, int
     names = (t for t in _TOKEN.finditer(sql) if t["name"] and not t["name"].isdigit())
     places = ((_unquoted(token["name"]).lower(), token.span()) for token in names)
     return [(spelled[word], span) for word, span in places if word in spelled]
+
+
+def makes_instants(sql: str) -> bool:
+    """Whether it names a function or type that reads or shows a time in the session's zone."""
+    words = (token["word"] or "" for token in _WORD.finditer(sql))
+    return any(_INSTANT.fullmatch(word) for word in words)
 
 
 def needed(derived: Sequence[Derived], wanted: Iterable[str]) -> list[Derived]:

@@ -1,28 +1,26 @@
 """From the input to the job's rows: typed, cut to the window, filtered, with derived columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
+from gdspark.app import deriving
 from gdspark.app.config import Job
-from gdspark.app.expressions import Derived, fingerprints, mentioned, needed
+from gdspark.app.expressions import mentioned, needed
 from gdspark.app.options import Columns, Rows
-from gdspark.app.text_uses import TextUses, text_name
+from gdspark.app.text_uses import text_name
 from gdspark.core import sql
 from gdspark.core.design import Design, Feature
-from gdspark.core.messages import root_cause
 from gdspark.core.notation import Dates, Notation, Numbers, Text
 from gdspark.core.settings import Settings
 from gdspark.data import conversion, described
-from gdspark.data.csv.columns import Typed
 from gdspark.data.reading import read
 from gdspark.data.source import Source
 from gdspark.data.table import Table
 from gdspark.data.text import cells
+from gdspark.data.text.patterns import FIGURE_MARKERS
 from gdspark.errors import InputError, SettingsError
 
 DAY = "gdspark_day"
@@ -104,7 +102,7 @@ def label_and_features(table: Table, given: Columns) -> tuple[str, tuple[str, ..
 
 def spelled(table: Table, rows: Rows, names: Sequence[str]) -> list[str]:
     """Each name as the input or a derived column spells it."""
-    derived = {column.name.lower(): column.name for column in _derived(table, rows)}
+    derived = {column.name.lower(): column.name for column in deriving.definitions(table, rows)}
     given = [name for name in names if name.lower() not in derived]
     found = dict(zip(given, table.resolve(given), strict=True))
     return [found.get(name) or derived[name.lower()] for name in names]
@@ -123,8 +121,8 @@ def prepare(
     `carried` are more columns to keep, each as SQL over the table's own frame. The result also
     has `described.DESCRIPTIONS`, from which a fit learns how its columns were read.
     """
-    check_derived(table, rows, needs)
-    derived, columns = _derived(table, rows), table.frame.columns
+    deriving.check_definitions(table, rows, needs.known)
+    derived, columns = deriving.definitions(table, rows), table.frame.columns
     numeric, text = spelled(table, rows, needs.numeric), spelled(table, rows, needs.text)
     # Numbers can serve as a category, for a second model on the same rows, but not the reverse.
     text = [name for name in text if name not in numeric]
@@ -141,8 +139,10 @@ def prepare(
     )
     known = _known_notations(columns, needs)
     read = table.read(as_numbers, as_text, as_either, known)
-    digests, written = fingerprints(pending), {column.name: column.sql for column in pending}
-    pending, condition = _with_text_uses(table, read, pending, rows.filter or "")
+    deriving.check_zone(table, read, pending, rows.filter or "")
+    digests = deriving.marks(table, read, pending)
+    written = {column.name: column.sql for column in pending}
+    pending, condition = deriving.with_text_uses(table, read, pending, rows.filter or "")
     expressions = "\n,".join([condition, *(column.sql for column in pending)])
     texts = [name for name in read if mentioned(expressions, [text_name(name)])]
     typed = {name: column.sql for name, column in read.items()}
@@ -161,7 +161,7 @@ def prepare(
             pairs = ((sql.name(name), values.get(name)) for name in frame.columns)
             frame = frame.selectExpr(*(f"{value or name} AS {name}" for name, value in pairs))
         for column in new:
-            frame = _with_derived(frame, column, written[column.name])
+            frame = deriving.with_derived(frame, column, written[column.name])
         return frame
 
     # Each column is worked out as late as it can be, so rows that are left out cannot fail it.
@@ -169,43 +169,13 @@ def prepare(
         frame = _in_window(ready(frame, dated), dated[0], rows)
     if rows.filter:
         frame = ready(frame, mentioned(condition, tested))
-        with _blaming(f"filter {rows.filter!r}"):
+        with deriving.blaming(f"filter {rows.filter!r}"):
             frame = frame.where(condition)
             frame.columns  # noqa: B018 - Spark Connect analyses a plan only when asked.
     descriptions = [Feature(name, notation=c.notation) for name, c in read.items() if c.notation]
     descriptions += [Feature(name, fingerprint=digest) for name, digest in digests.items()]
     frame = ready(frame, wanted).drop(*map(text_name, texts))
     return described.attached(frame, descriptions)
-
-
-def _with_text_uses(
-    table: Table, read: Mapping[str, Typed], derived: list[Derived], condition: str
-) -> tuple[list[Derived], str]:
-    """The derived columns and the filter, with the cell wherever they take a number as text."""
-    named = mentioned("\n,".join([condition, *(column.sql for column in derived)]), read)
-    if not any(read[name].sql != sql.name(name) for name in named):
-        return derived, condition
-    typed = table.frame.selectExpr(*(f"{read[name].sql} AS {sql.name(name)}" for name in named))
-    # Only the types matter, and a plan without the file's expressions is quick to analyse.
-    empty = (f"CAST(NULL AS {kind}) AS {sql.name(name)}" for name, kind in typed.dtypes)
-    numbers = [name for name, kind in typed.dtypes if kind == "double"]
-    uses = TextUses(typed.sparkSession.range(0).selectExpr(*empty), numbers)
-    rewritten = []
-    for column in derived:
-        with _blaming(f"derive {column.name!r}"):
-            rewritten.append(replace(column, sql=uses.derived(column)))
-    return rewritten, uses.rewritten(condition)
-
-
-def check_derived(table: Table, rows: Rows, needs: Needs) -> None:
-    """Refuse a derived column that meant something else to a model."""
-    now = {name.lower(): digest for name, digest in fingerprints(_derived(table, rows)).items()}
-    for column in needs.known:
-        if column.fingerprint and now.get(column.name.lower()) not in (None, column.fingerprint):
-            raise InputError(
-                f"The model was fitted on another definition of the derived column "
-                f"{column.name!r}. Give the --derive that train had."
-            )
 
 
 def _known_notations(columns: Sequence[str], needs: Needs) -> dict[str, Notation]:
@@ -215,6 +185,10 @@ def _known_notations(columns: Sequence[str], needs: Needs) -> dict[str, Notation
     for column in needs.known:
         if column.notation:
             known[column.name.lower()] = column.notation
+        elif set(column.levels or ()) & set(FIGURE_MARKERS):
+            # In a typed file N/A was a level, so it is one here.
+            markers = tuple(m for m in FIGURE_MARKERS if m not in (column.levels or ()))
+            known[column.name.lower()] = Text(markers, decimal=None)
         elif column.levels is None and column.name in numeric:
             # The type shows what kind of value is wanted, but nothing of a decimal mark.
             usual = conversion.notation_of(column)
@@ -222,39 +196,6 @@ def _known_notations(columns: Sequence[str], needs: Needs) -> dict[str, Notation
                 column.name.lower(), Numbers(decimal=None) if usual == Numbers() else usual
             )
     return {name: known[name.lower()] for name in columns if name.lower() in known}
-
-
-def _derived(table: Table, rows: Rows) -> list[Derived]:
-    derived = [Derived.parse(text) for text in rows.derive]
-    taken = {column.lower() for column in table.frame.columns}
-    for column in derived:
-        if column.name.lower() in taken:
-            # Scoring without the definition would then use the wrong column, and say nothing.
-            raise SettingsError(f"There is already a column {column.name!r}. Derive a new name.")
-        taken.add(column.name.lower())
-    return derived
-
-
-def _with_derived(frame: DataFrame, column: Derived, written: str) -> DataFrame:
-    """A null made from valid input would pass for missing data, and its row would be dropped."""
-    name, inputs = sql.name(column.name), mentioned(column.sql, frame.columns)
-    with _blaming(f"derive {column.name!r}"):
-        extended = frame.selectExpr("*", f"{column.sql}\nAS {name}")
-        types = dict(extended.dtypes)
-
-    def absent(name: str) -> str:
-        nan = f" OR isnan({sql.name(name)})" if types[name] in ("double", "float") else ""
-        return f"({sql.name(name)} IS NULL{nan})"
-
-    wrong = " AND NOT ".join(map(absent, [column.name, *inputs]))
-    values = [f"concat({sql.text(n + ' = ')}, CAST({sql.name(n)} AS STRING))" for n in inputs]
-    refusal = sql.refusal(
-        f"The derived column {column.name!r}, {written}, has no value where ",
-        f"concat_ws(', ', {', '.join(values)})" if values else "'it has no input'",
-        ". Leave such rows out with --filter, or handle them in the expression.",
-    )
-    checked = f"CASE WHEN {wrong} THEN {refusal} ELSE {name} END AS {name}"
-    return extended.selectExpr(*map(sql.name, frame.columns), checked)
 
 
 def _in_window(frame: DataFrame, column: str, rows: Rows) -> DataFrame:
@@ -289,11 +230,3 @@ def _day(column: str, kind: str) -> str:
 
 def _utc_day(timestamp: str) -> str:
     return f"date_from_unix_date(CAST(floor(unix_seconds({timestamp}) / 86400) AS INT))"
-
-
-@contextmanager
-def _blaming(setting: str) -> Iterator[None]:
-    try:
-        yield
-    except AnalysisException as error:
-        raise SettingsError(f"In {setting}: {root_cause(error)}") from None

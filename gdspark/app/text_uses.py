@@ -15,7 +15,6 @@ from pyspark.sql import DataFrame
 
 from gdspark.app.expressions import Derived, mentioned, mentions
 from gdspark.core import sql
-from gdspark.data.text.numbers import is_number
 from gdspark.errors import SettingsError
 
 # One use at a time gets this name, by which it is found in the plan.
@@ -23,6 +22,7 @@ _PROBE, _RESULT = "gdspark_probe", "gdspark_result"
 _USE = rf"{_PROBE}#\d+"
 _CAST = re.compile(rf"cast\({_USE} as string\)")
 _LITERAL = r"cast\(((?:(?!cast\(|#\d).)*?) as double\)"
+_DOUBLE = re.compile(r" *[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|Infinity|NaN|null) *")
 _EQUALITY = re.compile(
     rf"\({_USE} (?:=|<=>) {_LITERAL}|{_LITERAL} (?:=|<=>) {_USE}\)"
     rf"|{_USE}(?: as double\))? IN \(.*?double\)\)"
@@ -98,10 +98,10 @@ def _analysed(frame: DataFrame, expression: str) -> str:
 
 
 def _equals_word(plan: str) -> bool:
-    """Whether the use is tested for equality with a literal such as 'A1'."""
+    """Whether the use is tested for equality with a literal such as 'A1' or '63%'."""
     tests = (test[0] for test in _EQUALITY.finditer(plan))
     literals = (literal for test in tests for literal in re.findall(_LITERAL, test))
-    return any(not is_number(v) and v not in ("null", "NaN", "Infinity") for v in literals)
+    return not all(map(_DOUBLE.fullmatch, literals))
 
 
 def _cast_to_text(plan: str) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+UTC_NAMES = "^((Etc/)?(UTC|UCT|GMT|Universal|Zulu)|Z|[-+]00(:?00)?)$"
+
 
 def setting(spark: Any, key: str, default: str) -> str:
     """The value of `key`, or `default` where it is not set or the session will not say."""

@@ -5,20 +5,22 @@ One set of tables serves both Spark and pandas. They are keyed by `conversion.le
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
 from gdspark.core import levels, sql
 from gdspark.core.design import NUMBERS, TIMES, ColumnType, Feature
 from gdspark.core.notation import Mark, Text
-from gdspark.data.text.patterns import one_of
+from gdspark.data.text.patterns import PADDING, one_of
 from gdspark.errors import InputError
 
 Key = TypeVar("Key", bound=Hashable)
 _ISO_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _TOO_LONG_FOR_A_DOUBLE = re.compile("[0-9]{16,}")
 AS_TEXT = "Read it as text: dtype=str in pandas, or no inferSchema in Spark."
+TRIMMED = "A CSV cell is trimmed: score a typed file such as Parquet, or trim them and train again."
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Lookup:
     number: tuple[Mark | None, bool] = ("point", True)
     # Why a value that is no level is an error here, and not just unseen.
     objection: str | None = None
+    # Each cell of a CSV file that could be either of two levels, with those as a message has them.
+    ambiguous: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, feature: Feature, found: ColumnType, written: Text | None = None) -> Self:
@@ -44,6 +48,11 @@ class Lookup:
         }
         known = set(names)
         by_spelling = {s: v for s, v in (forms | spellings).items() if s not in known}
+
+        alike: dict[str, str] = {}
+        if written and not feature.notation:
+            trimmed, alike = _once_trimmed(names)
+            by_spelling |= trimmed
 
         by_fold: dict[str, str] = {}
         truths = all(name.lower() in levels.TRUTHS for name in names)
@@ -63,7 +72,7 @@ class Lookup:
             if numeric or feature.type in NUMBERS or text.similar == "merge":
                 by_value = {value: level for value, level in values.items() if value is not None}
         objection = None if _can_be_unseen(feature, found, by_value) else _mistyped(feature, found)
-        return cls(feature, by_spelling, by_fold, by_value, number, objection)
+        return cls(feature, by_spelling, by_fold, by_value, number, objection, alike)
 
     @staticmethod
     def suits(feature: Feature, found: ColumnType) -> bool:
@@ -77,6 +86,14 @@ class Lookup:
 
     def as_sql(self, text: str) -> str:
         """The level. A value that is none stays as it is, so that only a missing one is null."""
+        if not self.ambiguous:
+            return self._level(text)
+        levels = looked_up(self.ambiguous, text)
+        start = f"Column {self.feature.name!r} holds a value that could be the model's level "
+        refusal = sql.refusal(start, levels, f". {TRIMMED}")
+        return f"IF({levels} IS NULL, {self._level(text)}, {refusal})"
+
+    def _level(self, text: str) -> str:
         tries = []
         if self.by_spelling:
             tries.append(looked_up(self.by_spelling, text))
@@ -126,6 +143,17 @@ def folded(text: str) -> str:
     """`levels.folded`, in SQL."""
     spaced = f"regexp_replace(lower({text}), {sql.text(levels.SPACES)}, ' ')"
     return f"regexp_replace({spaced}, {sql.text(levels.TRAILING_MARKS)}, '')"
+
+
+def _once_trimmed(names: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The level of each trimmed name, and apart from those the names that two levels share."""
+    by_cell = defaultdict(list)
+    for name in names:
+        by_cell[name.strip(PADDING)].append(name)
+    return (
+        {cell: found[0] for cell, found in by_cell.items() if found != [cell]},
+        {cell: f"{found[0]!r} or {found[1]!r}" for cell, found in by_cell.items() if found[1:]},
+    )
 
 
 def _truth(text: str) -> str | None:

@@ -10,6 +10,7 @@ from pyspark.sql import types as T
 from gdspark.core import sql
 from gdspark.core.design import NUMBERS, TIMES, ColumnType, Feature
 from gdspark.core.notation import Booleans, Dates, Notation, Numbers, Text, numeric_markers
+from gdspark.core.sessions import UTC_NAMES
 from gdspark.data.categories import AS_TEXT, Lookup
 from gdspark.data.text import cells
 from gdspark.errors import InputError
@@ -20,7 +21,6 @@ MISREAD = (
     ", but in the model's file a point marked thousands, and no value had so many decimals. "
     f"{AS_TEXT} If the value is right, round it."
 )
-_UTC = "^((Etc/)?(UTC|UCT|GMT|Universal|Zulu)|Z|[-+]00(:?00)?)$"
 _VECTOR = "struct<v:struct<type:tinyint,size:int,indices:array<int>,values:array<double>>>"
 _TYPES: list[tuple[type | tuple[type, ...], ColumnType]] = [
     (T.IntegralType, "integer"),
@@ -193,7 +193,7 @@ def _unless_in_another_zone(feature: Feature, value: str) -> str:
         "current_timezone()",
         ". Set spark.sql.session.timeZone to UTC, or give the column as text or timestamp_ntz.",
     )
-    return f"IF(current_timezone() RLIKE {sql.text(_UTC)}, {value}, {refusal})"
+    return f"IF(current_timezone() RLIKE {sql.text(UTC_NAMES)}, {value}, {refusal})"
 
 
 def _days(timestamp: str) -> str:

@@ -53,7 +53,8 @@ _BAD_FILES = {
         "For JSON Lines, --encoding must give the byte order: utf-16le or utf-16be."
     ),
     r"INCONSISTENT_BEHAVIOR_CROSS_VERSION\.(PARSE_)?DATETIME|INVALID_DATETIME_PATTERN": (
-        "Spark cannot read a date with its pattern ({cause}). Check --date-format."
+        "Spark cannot read a date with its pattern ({cause}). Check --date-format, and any pattern "
+        "in --filter or --derive."
     ),
     r"out of bounds for length 20480|exceeded limit of 20480 columns": (
         "A row of {file} has more than 20,480 fields, the limit for CSV. Check its line breaks "

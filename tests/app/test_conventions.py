@@ -217,3 +217,101 @@ def test_a_night_of_zeros_proves_no_unit(files):
 def test_a_model_of_yes_and_no_reads_their_initials(files):
     files.train("x,y / Yes,3 / No,1 / Yes,3")
     assert files.predictions("x,z / Y,0 / N,0") == approx([3, 1])
+
+
+def train_on_parquet(files, table, *flags, features=("x",)):
+    file = files.folder / "typed.parquet"
+    table.to_parquet(file)
+    usual = ("--label", "y", "--features", *features, "--no-report", "--output", files.root)
+    files.command("train", "--input", file, *usual, *flags)
+
+
+def grouped(keys):
+    """For the nth key, from 1, y = x + 10n."""
+    table = pd.DataFrame({"k": keys, "n": range(1, len(keys) + 1)})
+    table = table.merge(pd.DataFrame({"x": [1.0, 2, 4]}), how="cross")
+    return table.assign(y=table.x + 10 * table.n)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ["Oslo  ", " Rome", "N/A"],
+        pd.Series([0.1, 2, 16.3], dtype="float32"),
+        pd.to_datetime(["2024-03-01", "2024-03-02"]).as_unit("us"),
+        pd.to_datetime(["2024-03-01 14:30:00.25+02:00", "2024-03-02 01:00:00.0+02:00"]),
+    ],
+    ids=["padded", "float", "midnights", "instants"],
+)
+def test_keys_from_parquet_are_found_in_the_same_table_as_csv(files, conf, keys):
+    conf("spark.sql.session.timeZone", "Asia/Tokyo")
+    table = grouped(keys)
+    train_on_parquet(files, table, "--by", "k")
+    assert files.predictions(table.to_csv(index=False)) == approx(list(table.y))
+
+
+def test_a_float_key_is_found_as_a_double(spark, files):
+    table = grouped(pd.Series([0.1, 2], dtype="float32"))
+    train_on_parquet(files, table, "--by", "k")
+    doubles = spark.sql("SELECT explode(array(0.1D, 2D, 0.3D)) AS k, 0 AS x")
+    assert column(files.model.predict(doubles)) == approx([10, 20, None])
+
+
+def test_levels_from_parquet_are_found_in_the_same_table_as_csv(files):
+    table = grouped(["Oslo  ", " Rome", "N/A", "null"])
+    train_on_parquet(files, table, "--categorical", "k")
+    assert files.predictions(table.to_csv(index=False)) == approx(list(table.y))
+
+
+@pytest.mark.parametrize("role", ["--by", "--categorical"])
+def test_a_cell_that_could_be_either_of_two_padded_values_is_refused(files, role):
+    train_on_parquet(files, grouped(["Oslo", "Oslo ", "Rome"]), role, "k")
+    assert files.predictions("k,x / Rome,0") == approx([30])
+    files.score("k,x / Oslo ,0", check=False).failed(3, "could be the model's", "'Oslo '")
+
+
+def test_an_hour_is_the_one_that_the_file_has(files, conf):
+    rows = "t,y / 2024-03-01 01:30,1 / 2024-07-01 14:30,14 / 2024-07-02 23:00,23"
+    derive = ("--derive", "hour(t) AS x")
+    conf("spark.sql.session.timeZone", "Europe/Berlin")
+    files.train(rows, *derive, check=False).failed(2, "'t' name no zone", "TZ=UTC")
+    conf("spark.sql.session.timeZone", "Etc/UTC")
+    files.train(rows, *derive)
+    conf("spark.sql.session.timeZone", "UTC")
+    assert files.predictions(rows, *derive) == approx([1, 14, 23])
+
+
+@pytest.mark.parametrize(
+    ("times", "steps"),
+    [
+        (("2024-03-01T01:00Z", "2024-03-01T05:00Z"), ("hour(t) AS h", "h + 0 AS x")),
+        ((3600, 18000), ("hour(from_unixtime(t)) AS x",)),
+    ],
+)
+def test_a_column_derived_from_an_instant_keeps_its_time_zone(files, conf, times, steps):
+    rows, derive = "t,y / {},10 / {},14".format(*times), ("--derive", *steps)
+    conf("spark.sql.session.timeZone", "Asia/Tokyo")
+    files.train(rows, *derive)
+    assert files.model.coefficients == approx({"x": 1})
+    assert files.predictions(rows, *derive) == approx([10, 14])
+    conf("spark.sql.session.timeZone", "UTC")
+    files.score(rows, *derive, check=False).failed(3, "'x' was derived in the time zone Asia/Tokyo")
+
+
+def test_other_derived_columns_are_the_same_in_any_time_zone(files, conf):
+    rows, derive = (
+        "d,y / 20240101,1 / 20240301,3",
+        ("--derive", "month(to_date(d, 'yyyyMMdd')) AS x"),
+    )
+    conf("spark.sql.session.timeZone", "Asia/Tokyo")
+    files.train(rows, *derive)
+    conf("spark.sql.session.timeZone", "UTC")
+    assert files.predictions(rows, *derive) == approx([1, 3])
+
+
+@pytest.mark.parametrize(
+    "share", ["p * 100", "double(replace(p, '%', ''))", "if(p = '63%', 63, p * 100)"]
+)
+def test_a_percentage_in_an_expression(files, share):
+    files.train("p,y / 63%,63 / 5%,5 / 10%,10", "--derive", f"{share} AS x")
+    assert files.model.coefficients == approx({"x": 1})

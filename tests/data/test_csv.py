@@ -84,8 +84,8 @@ def test_accounting_zeros_percentages_and_dots(opened, text, expected):
     assert values(opened(text)) == expected
 
 
-def test_a_percentage_stays_text_for_an_expression(opened):
-    assert values(opened("x,y\n1,63%\n"), ["x"], either=["y"]) == [("63%", 1)]
+def test_a_percentage_is_a_number_for_an_expression(opened):
+    assert values(opened("x,y\n1,63%\n"), ["x"], either=["y"]) == [(0.63, 1)]
 
 
 def test_na_is_missing_among_numbers_that_are_a_category(opened):

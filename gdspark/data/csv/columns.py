@@ -74,9 +74,7 @@ class Columns:
         values = self._values(name)
         if self._is_date(name, values) or _mostly(values, _TRUTH.fits):
             return self._typed(name, values)
-        # A percentage stays text, which is what an expression that strips its sign expects.
-        plain = _mostly(values, lambda value: numbers.is_number(value) and PERCENT not in value)
-        if plain and not any(map(_CODE.fits, values)):
+        if _mostly(values, numbers.is_number) and not any(map(_CODE.fits, values)):
             return self._typed(name, values)
         return self.text(name) if values else Typed(self.text(name).sql)
 
