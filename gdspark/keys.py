@@ -10,8 +10,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DoubleType, FloatType, StructField
 
 from gdspark.core import levels, sql
-from gdspark.core.design import NUMBERS, TIMES, ColumnType, Design, Feature
-from gdspark.core.notation import Mark, Text
+from gdspark.core.design import NUMBERS, TIMES, ColumnType, Design
+from gdspark.core.notation import Mark, Notation, Text
 from gdspark.core.settings import as_names
 from gdspark.data import categories, columns, conversion
 from gdspark.data.described import descriptions
@@ -85,7 +85,8 @@ def with_theta(
     matches, theta = [], "theta"
     for i, found in enumerate(columns.find(df, by)):
         own = fits.schema[f"k{i}"]
-        matches.append(_match(found, own, texts.get(i), read.get(found.name)))
+        written = read[found.name].notation if found.name in read else None
+        matches.append(_match(found, own, texts.get(i), written))
         kind = conversion.column_type(found)
         if conversion.column_type(own) == "string" and kind not in (*NUMBERS, "string"):
             theta = _unless_lost(theta, found.name, kind, own.name, matches[i].stored)
@@ -105,7 +106,9 @@ def with_theta(
     return joined, Coefficients.in_column("_gdspark_theta")
 
 
-def _match(found: StructField, own: StructField, text: Text | None, read: Feature | None) -> _Match:
+def _match(
+    found: StructField, own: StructField, text: Text | None, read: Notation | None
+) -> _Match:
     """`text` is how the model read the key from CSV, and `read` how the command read `found`."""
     kind, own_kind = conversion.column_type(found), conversion.column_type(own)
     # The cast drops a collation, as `group_keys` does.
@@ -116,9 +119,9 @@ def _match(found: StructField, own: StructField, text: Text | None, read: Featur
         if text.similar == "merge":
             key, stored = _folded(key, text), _folded(stored, text)
         return _Match(key, stored)
-    if kind == "string" == own_kind and read and isinstance(read.notation, Text):
+    if kind == "string" == own_kind and isinstance(read, Text):
         before = f"Key {found.name!r} holds a value that could be the model's group '"
-        stored = cells.as_sql(found.name, stored, read.notation)
+        stored = cells.as_sql(found.name, stored, read)
         return _Match(key, stored, (before, f"' or another. {categories.TRIMMED}"))
     if kind == "string" and own_kind in TIMES:
         return _Match(f"coalesce({_moment(key, own_kind)}, {key})", _moment(stored, own_kind))

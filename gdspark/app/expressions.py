@@ -8,18 +8,16 @@ from typing import Self
 from gdspark.core.fingerprints import fingerprint
 from gdspark.errors import SettingsError
 
+Span = tuple[int, int]
+
 _NAME = r"`(?:[^`]|``)+`|\w+"
-_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _COMMENT = r"--[^\n]*|/\*.*?\*/"
-_WORD = re.compile(rf"(?P<string>{_STRING})|{_COMMENT}|(?P<word>{_NAME}|\S)", re.DOTALL)
+_WORD = re.compile(rf"(?P<string>{STRING})|{_COMMENT}|(?P<word>{_NAME}|\S)", re.DOTALL)
 _TOKEN = re.compile(
-    rf"""{_STRING} | {_COMMENT}
-    | \w+\s*\( | \b(?:date|timestamp|interval)\s*(?=') | \bas\s+\w+ | (?P<name>{_NAME})""",
+    rf"""{STRING} | {_COMMENT}
+    | \w+\s*\( | \b(?:date|timestamp|interval|x)\s*(?=') | \bas\s+\w+ | (?P<name>{_NAME})""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
-)
-_INSTANT = re.compile(
-    r"from_unixtime|(?:try_)?(?:to_|make_)?(?:unix_)?timestamp(?:_ltz|_seconds|_millis|_micros)?",
-    re.IGNORECASE,
 )
 _ALIASED = re.compile(rf"(.*\S)\s+as\s+({_NAME})\s*", re.DOTALL | re.IGNORECASE)
 
@@ -43,7 +41,7 @@ def mentioned(sql: str, columns: Iterable[str]) -> list[str]:
     return [column for column in columns if column.lower() in words]
 
 
-def mentions(sql: str, columns: Iterable[str]) -> list[tuple[str, tuple[int, int]]]:
+def mentions(sql: str, columns: Iterable[str]) -> list[tuple[str, Span]]:
     """Each place where `sql` names one of the columns. Bare digits are a number, not a name."""
     spelled = {column.lower(): column for column in columns}
     names = (t for t in _TOKEN.finditer(sql) if t["name"] and not t["name"].isdigit())
@@ -51,10 +49,9 @@ def mentions(sql: str, columns: Iterable[str]) -> list[tuple[str, tuple[int, int
     return [(spelled[word], span) for word, span in places if word in spelled]
 
 
-def makes_instants(sql: str) -> bool:
-    """Whether it names a function or type that reads or shows a time in the session's zone."""
-    words = (token["word"] or "" for token in _WORD.finditer(sql))
-    return any(_INSTANT.fullmatch(word) for word in words)
+def has_word(sql: str, pattern: str) -> bool:
+    """Whether it names such a function or type, outside its strings and comments."""
+    return any(re.fullmatch(pattern, t["word"] or "", re.IGNORECASE) for t in _WORD.finditer(sql))
 
 
 def needed(derived: Sequence[Derived], wanted: Iterable[str]) -> list[Derived]:

@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from gdspark.app import deriving
 from gdspark.app.config import Job
 from gdspark.app.expressions import mentioned, needed
+from gdspark.app.meanings import Meanings, check_definitions
 from gdspark.app.options import Columns, Rows
 from gdspark.app.text_uses import text_name
 from gdspark.core import sql
@@ -16,6 +17,7 @@ from gdspark.core.design import Design, Feature
 from gdspark.core.notation import Dates, Notation, Numbers, Text
 from gdspark.core.settings import Settings
 from gdspark.data import conversion, described
+from gdspark.data.csv.columns import Typed
 from gdspark.data.reading import read
 from gdspark.data.source import Source
 from gdspark.data.table import Table
@@ -62,7 +64,11 @@ class Needs:
     def remembering(cls, design: Design) -> "Needs":
         """Needs no column, but reads those of `design` as it did."""
         columns = (*design.others, *design.features)
-        return cls(known=tuple(replace(c, fingerprint=None) for c in columns if c.notation))
+        return cls(
+            known=tuple(
+                replace(c, fingerprint=None) for c in columns if c.notation or c.type == "string"
+            )
+        )
 
     def __add__(self, other: "Needs") -> "Needs":
         return Needs(
@@ -121,8 +127,8 @@ def prepare(
     `carried` are more columns to keep, each as SQL over the table's own frame. The result also
     has `described.DESCRIPTIONS`, from which a fit learns how its columns were read.
     """
-    deriving.check_definitions(table, rows, needs.known)
     derived, columns = deriving.definitions(table, rows), table.frame.columns
+    check_definitions(derived, needs.known)
     numeric, text = spelled(table, rows, needs.numeric), spelled(table, rows, needs.text)
     # Numbers can serve as a category, for a second model on the same rows, but not the reverse.
     text = [name for name in text if name not in numeric]
@@ -138,9 +144,12 @@ def prepare(
         [name for name in names if name in present] for names in (numeric, text, either)
     )
     known = _known_notations(columns, needs)
-    read = table.read(as_numbers, as_text, as_either, known)
-    deriving.check_zone(table, read, pending, rows.filter or "")
-    digests = deriving.marks(table, read, pending)
+    # What was text in a typed file is not typed by its looks, or trimmed, when it comes as CSV.
+    verbatim = _known_strings(table, needs, [name for name in as_either if name not in wanted])
+    read = table.read(as_numbers, as_text, [n for n in as_either if n not in verbatim], known)
+    read |= {name: Typed(sql.name(name)) for name in verbatim}
+    meanings = Meanings(table.frame, read, pending, rows.filter or "")
+    meanings.check(needs.known)
     written = {column.name: column.sql for column in pending}
     pending, condition = deriving.with_text_uses(table, read, pending, rows.filter or "")
     expressions = "\n,".join([condition, *(column.sql for column in pending)])
@@ -172,10 +181,22 @@ def prepare(
         with deriving.blaming(f"filter {rows.filter!r}"):
             frame = frame.where(condition)
             frame.columns  # noqa: B018 - Spark Connect analyses a plan only when asked.
-    descriptions = [Feature(name, notation=c.notation) for name, c in read.items() if c.notation]
-    descriptions += [Feature(name, fingerprint=digest) for name, digest in digests.items()]
+    notations = {name: column.notation for name, column in read.items() if column.notation}
+    marks = meanings.marks()
+    descriptions = (
+        Feature(name, notation=notations.get(name), fingerprint=marks.get(name))
+        for name in dict.fromkeys([*notations, *marks, *verbatim])
+    )
     frame = ready(frame, wanted).drop(*map(text_name, texts))
     return described.attached(frame, descriptions)
+
+
+def _known_strings(table: Table, needs: Needs, inputs: Sequence[str]) -> list[str]:
+    """Those of an expression's `inputs` that are text in a typed file, or were for a model."""
+    if table.format != "csv":
+        return [name for name, kind in table.frame.dtypes if kind == "string" and name in inputs]
+    strings = {c.name.lower() for c in needs.known if c.type == "string" and not c.notation}
+    return [name for name in inputs if name.lower() in strings]
 
 
 def _known_notations(columns: Sequence[str], needs: Needs) -> dict[str, Notation]:

@@ -9,7 +9,8 @@ from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import gdspark
-from gdspark.app.deriving import check_definitions
+from gdspark.app.deriving import definitions
+from gdspark.app.meanings import check_definitions
 from gdspark.app.options import Columns, Gates, Holdout, Publishing, Rows
 from gdspark.app.rows import (
     DAY,
@@ -136,7 +137,7 @@ def _needs_of_rival(job: Job, table: Table, rival: Model | GroupModel, label: st
         raise InputError("It has coefficients for each group.")
     needs = Needs.of_model(rival.design, group_keys(rival), label=True)
     spelled(table, job[Rows], needs.numeric + needs.text)
-    check_definitions(table, job[Rows], needs.known)
+    check_definitions(definitions(table, job[Rows]), needs.known)
     return needs
 
 

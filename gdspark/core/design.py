@@ -39,7 +39,7 @@ class Feature:
     zone: str | None = None
     # How its text was read, if it came from CSV.
     notation: Notation | None = None
-    # Of its definition, if it was derived; then the session's time zone, if that may matter.
+    # Of its definition, if it was derived, and of what else that or a filter depends on.
     fingerprint: str | None = None
     # Each spelling that was seen, with its level, unless that is the level's only one and its name.
     spellings: tuple[tuple[str, str], ...] = ()
@@ -95,7 +95,7 @@ class Feature:
             )
         if self.fingerprint and other.fingerprint and self.fingerprint != other.fingerprint:
             raise InputError(
-                f"These moments derived column {self.name!r} in different ways. "
+                f"These moments derived or filtered column {self.name!r} in different ways. "
                 "Make them again, with the same --derive and in the same time zone."
             )
         both = replace(

@@ -19,7 +19,7 @@ from gdspark.errors import InputError
 Key = TypeVar("Key", bound=Hashable)
 _ISO_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _TOO_LONG_FOR_A_DOUBLE = re.compile("[0-9]{16,}")
-AS_TEXT = "Read it as text: dtype=str in pandas, or no inferSchema in Spark."
+AS_TEXT = "Read it as text: dtype=str in pandas, no inferSchema in Spark, or CSV for a command."
 TRIMMED = "A CSV cell is trimmed: score a typed file such as Parquet, or trim them and train again."
 
 

@@ -315,3 +315,47 @@ def test_other_derived_columns_are_the_same_in_any_time_zone(files, conf):
 def test_a_percentage_in_an_expression(files, share):
     files.train("p,y / 63%,63 / 5%,5 / 10%,10", "--derive", f"{share} AS x")
     assert files.model.coefficients == approx({"x": 1})
+
+
+def test_an_hour_of_iso_text_keeps_its_time_zone(files, conf):
+    table = pd.DataFrame({"t": ["2024-03-01T01:00Z", "2024-03-01T05:00Z"], "y": [1, 5]})
+    table["t"], derive = table.t.str.replace("Z", ":00Z"), ("--derive", "hour(t) AS x")
+    conf("spark.sql.session.timeZone", "UTC")
+    train_on_parquet(files, table, *derive)
+    conf("spark.sql.session.timeZone", "Asia/Tokyo")
+    files.score(table.to_csv(index=False), *derive, check=False).failed(3, "time zone UTC")
+
+
+def test_a_store_is_filtered_in_one_time_zone(files, conf):
+    rows = "t,x,y / 2024-03-01T01:00Z,1,1 / 2024-03-01T02:00Z,2,2 / 2024-03-01T16:00Z,3,9"
+    mornings = ("--filter", "hour(t) < 12")
+    conf("spark.sql.session.timeZone", "UTC")
+    files.night(1, rows, *mornings)
+    files.night(2, rows, *mornings)
+    assert files.model.coefficients == approx({"x": 1})
+    conf("spark.sql.session.timeZone", "Asia/Tokyo")
+    files.night(3, rows, *mornings, check=False).failed(3, "'t'", "same time zone")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expression"),
+    [
+        (["2024-01", "2024-02", "2024-04"], "int(right(c, 2))"),
+        (["a", "a ", "N/A"], "length(c)"),
+        (["10001", "94105", "60601"], "pmod(hash(c), 16)"),
+        (["9", "10", "80"], "int(c >= '5')"),
+        ([10001, 94105, 60601], "pmod(hash(string(c)), 16)"),
+    ],
+)
+def test_an_expression_on_parquet_means_the_same_on_csv(spark, files, cells, expression):
+    table = spark.createDataFrame(pd.DataFrame({"c": cells})).selectExpr("c", f"{expression} AS y")
+    table, derive = table.toPandas(), ("--derive", f"{expression} AS x")
+    train_on_parquet(files, table, *derive)
+    assert files.predictions(table.to_csv(index=False), *derive) == approx(list(table.y), abs=1e-9)
+
+
+def test_a_hash_of_another_type_is_refused(files):
+    table, derive = pd.DataFrame({"c": [1, 2, 3], "y": [1, 2, 4]}), ("--derive", "hash(c) AS x")
+    train_on_parquet(files, table, *derive)
+    refused = files.score(table.to_csv(index=False), *derive, check=False)
+    refused.failed(3, "hash of type bigint", "of double")
