@@ -24,7 +24,11 @@ from gdspark.errors import SettingsError
 _PROBE, _RESULT = "gdspark_probe", "gdspark_result"
 _USE = rf"{_PROBE}#\d+"
 _CAST = re.compile(rf"cast\((?:{_USE} as string|array\([^()]*{_USE}[^()]*\) as array<string>)\)")
-_FORMATTED = re.compile(rf"(?:format_string|printf)\([^()]*%[-\d$]*s[^()]*{_USE}")
+_FORMATTED = re.compile(
+    rf"(?:(?:format_string|printf)\([^()]*%[-\d$]*s|to_(?:json|csv)\(\w+\()[^()]*{_USE}"
+)
+# Spark would read a cell such as 1.000 or 20240131 by its own rules, or make it null.
+_CELL_RETYPED = re.compile(r" as text#\d+ as (?!binary|string)")
 _WORD_AS_NUMBER = re.compile(r"cast\((?![-+\d.E]+ |null |NaN |-?Infinity )[^#()]* as double\)")
 # The use itself, or a choice among values of which it is one.
 _PASSED_ON = re.compile(
@@ -87,15 +91,10 @@ class TextUses:
         """The uses, as in `md5(zip)`, for which Spark would refuse the typed value."""
 
         def valid(more: Mapping[Span, str]) -> bool:
-            return bool(_analysed(self.frame, _replaced(expression, {**more, **changes})))
+            plan = _analysed(self.frame, _replaced(expression, {**more, **changes}))
+            return bool(plan) and not (more and _CELL_RETYPED.search(plan))
 
-        # Spark may go on to cast the cell, and would misread one such as 1.000,5.
-        plain = (
-            name
-            for name, notation in self.typed.items()
-            if not isinstance(notation, Numbers) or (notation.bare and notation.decimal != "comma")
-        )
-        uses = mentions(expression, plain)
+        uses = mentions(expression, self.typed)
         cells = {span: _cell(name) for name, span in uses if span not in changes}
         if not cells or valid({}):
             return {}

@@ -112,7 +112,13 @@ def test_a_number_that_is_handed_on_is_not_taken_as_text(rows_of):
         ("left(coalesce(sku, 0), 2) AS z",),
         ("left(if(p > 1, sku, 0), 2) AS z",),
         ("format_string('Z-%s', sku) AS z",),
+        ("to_json(struct(sku)) AS z",),
         ("sku AS s", "left(s, 2) AS z"),
     ):
         with pytest.raises(SettingsError, match="as text after it has become a number"):
             rows_of(("z",), derive=derive)
+
+
+def test_digits_are_not_left_to_spark_to_read_as_a_date(rows_of):
+    with pytest.raises(SettingsError, match="Cannot resolve"):
+        rows_of(("p",), filter="year(day) = 2024 OR p > 2")
