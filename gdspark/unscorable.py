@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame
 
 from gdspark.core import sql
 from gdspark.core.design import Design, Feature
+from gdspark.core.summary import too_large
 from gdspark.data.failures import translated
 from gdspark.data.text.patterns import one_of
 from gdspark.engine.prediction import incomplete
@@ -52,10 +53,7 @@ def cause(
     subjects = [*(f"Column {name!r}" for name in sizes), "A prediction"]
     for subject, largest in zip(subjects, row.largest, strict=True):
         if (largest or 0) > _LARGEST:
-            return InputError(
-                f"{subject} holds infinity, or values too large to square (above 1e150). "
-                "Filter those rows out, or rescale the column."
-            )
+            return too_large(subject)
     if row.usable[0]:
         return None
     if not row.total[0]:

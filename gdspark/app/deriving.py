@@ -1,6 +1,6 @@
 """Applying --derive and --filter to the typed input."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -29,22 +29,27 @@ def definitions(table: Table, rows: Rows) -> list[Derived]:
     return derived
 
 
+def input_types(table: Table, read: Mapping[str, Typed], names: Sequence[str]) -> dict[str, str]:
+    """The type of each of these columns, once it is read."""
+    values = [f"{read[name].sql} AS {sql.name(name)}" for name in names]
+    return dict(table.frame.selectExpr(*values).dtypes) if values else {}
+
+
 def with_text_uses(
-    table: Table, read: Mapping[str, Typed], derived: list[Derived], condition: str
+    table: Table,
+    read: Mapping[str, Typed],
+    types: Mapping[str, str],
+    derived: list[Derived],
+    condition: str,
 ) -> tuple[list[Derived], str]:
     """The derived columns and the filter, with the cell wherever a typed column is text."""
-    named = mentioned("\n,".join([condition, *(column.sql for column in derived)]), read)
-    if not any(read[name].sql != sql.name(name) for name in named):
+    from_text = [name for name in types if read[name].sql != sql.name(name)]
+    if not from_text:
         return derived, condition
-    typed = table.frame.selectExpr(*(f"{read[name].sql} AS {sql.name(name)}" for name in named))
     # Only the types matter, and a plan without the file's expressions is quick to analyse.
-    empty = (f"CAST(NULL AS {kind}) AS {sql.name(name)}" for name, kind in typed.dtypes)
-    notations = {
-        name: read[name].notation or Numbers()
-        for name, kind in typed.dtypes
-        if kind != "string" and read[name].sql != sql.name(name)
-    }
-    uses = TextUses(typed.sparkSession.range(0).selectExpr(*empty), notations)
+    empty = (f"CAST(NULL AS {kind}) AS {sql.name(name)}" for name, kind in types.items())
+    notations = {n: read[n].notation or Numbers() for n in from_text if types[n] != "string"}
+    uses = TextUses(table.frame.sparkSession.range(0).selectExpr(*empty), notations)
     rewritten = []
     for column in derived:
         with blaming(f"derive {column.name!r}"):

@@ -41,6 +41,11 @@ def mentioned(sql: str, columns: Iterable[str]) -> list[str]:
     return [column for column in columns if column.lower() in words]
 
 
+def together(derived: Sequence[Derived], condition: str) -> str:
+    """All the SQL as one text, in which to look for names. A line break ends any comment."""
+    return "\n,".join([condition, *(column.sql for column in derived)])
+
+
 def mentions(sql: str, columns: Iterable[str]) -> list[tuple[str, Span]]:
     """Each place where `sql` names one of the columns. Bare digits are a number, not a name."""
     spelled = {column.lower(): column for column in columns}

@@ -18,6 +18,7 @@ from pyspark.sql.types import (
 
 from gdspark.core import sql
 from gdspark.data.failures import translated
+from gdspark.data.text import cells
 from gdspark.errors import SettingsError, StorageError
 from gdspark.storage.files import Location
 from gdspark.storage.predictions import File
@@ -98,10 +99,10 @@ def _converted(found: StructField, wanted: DataType) -> str:
     if not all(isinstance(kind, AtomicType) for kind in kinds):
         return column
     own, kind = (kind.simpleString() for kind in kinds)
-    refusal = sql.refusal(
-        f"Column {found.name!r} holds '",
+    refusal = cells.refusal(
+        found.name,
         column,
-        f"', but the other days in the output have it as {kind}, not {own}. Nothing was replaced. "
+        f"but the other days in the output have it as {kind}, not {own}. Nothing was replaced. "
         "Convert it, score every day again with --start and --end, or choose another --output.",
     )
     value = f"CAST(NULL AS {kind})"

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pyspark.sql import DataFrame
+from pyspark.sql import SparkSession
 
 from gdspark.app.expressions import Derived, fingerprints, has_word, mentioned, needed
 from gdspark.core.design import Feature
@@ -29,10 +29,14 @@ _FILTER = "filter"
 
 @dataclass(frozen=True)
 class Meanings:
-    """Of the `derived` columns and the `condition` as the user wrote them, over the typed input."""
+    """Of the `derived` columns and the `condition` as the user wrote them.
 
-    input: DataFrame
+    `types` has each column of the input that they name, as it is `read`.
+    """
+
+    spark: SparkSession
     read: Mapping[str, Typed]
+    types: Mapping[str, str]
     derived: Sequence[Derived]
     condition: str
 
@@ -40,7 +44,7 @@ class Meanings:
         """By derived column, and by each column that the filter sees through the time zone."""
         marks = {}
         if self._needs_zone(self.condition):
-            tested = mentioned(self.condition, self.read)
+            tested = mentioned(self.condition, self.types)
             marks = dict.fromkeys(tested, f"{_FILTER} zone={self._zone}")
         for name, digest in fingerprints(self.derived).items():
             steps = [column.sql for column in needed(self.derived, [name])]
@@ -58,8 +62,7 @@ class Meanings:
         for column in known:
             if column.fingerprint and (name := names.get(column.name.lower())):
                 self._check_as_before(name, column.fingerprint)
-        expressions = "\n,".join([self.condition, *(column.sql for column in self.derived)])
-        for name in mentioned(expressions, self.read):
+        for name in self.types:
             notation = self.read[name].notation
             plain = isinstance(notation, Dates) and notation.timed and not notation.zoned
             if plain and self._zone != "UTC":
@@ -97,12 +100,11 @@ class Meanings:
         return ",".join(self._types("\n,".join(bare))).replace(" ", "")
 
     def _types(self, sql: str) -> list[str]:
-        values = [self.read[name].sql for name in sorted(mentioned(sql, self.read), key=str.lower)]
-        return [kind for _, kind in self.input.selectExpr(*values).dtypes] if values else []
+        return [self.types[name] for name in sorted(mentioned(sql, self.types), key=str.lower)]
 
     @cached_property
     def _zone(self) -> str:
-        zone = time_zone(self.input.sparkSession)
+        zone = time_zone(self.spark)
         return "UTC" if re.match(UTC_NAMES, zone) else zone
 
 

@@ -11,6 +11,7 @@ from typing import Self
 from gdspark.app.expressions import STRING, Span
 from gdspark.core import levels, sql
 from gdspark.core.notation import Dates, Notation, Numbers
+from gdspark.data.text import cells
 from gdspark.data.text.numbers import pattern, thorough
 from gdspark.errors import SettingsError
 
@@ -76,10 +77,10 @@ class Comparison:
             for text, value in numbers.items()
             for operator in ("<>" if self.ordered else "=")
         ]
-        refusal = sql.refusal(
-            f"Column {name!r} holds '",
+        refusal = cells.refusal(
+            name,
             cell,
-            "', which compares with the quoted value in one way as a number and in another as "
+            "which compares with the quoted value in one way as a number and in another as "
             f"text. Take the quotes away for the number, or write string({name}) for the text.",
         )
         return f"IF({sql.joined('OR', doubts)}, {refusal}, {cell})"

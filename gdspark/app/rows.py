@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from gdspark.app import deriving
 from gdspark.app.config import Job
-from gdspark.app.expressions import mentioned, needed
+from gdspark.app.expressions import mentioned, needed, together
 from gdspark.app.meanings import Meanings, check_definitions
 from gdspark.app.options import Columns, Rows
 from gdspark.app.text_uses import text_name
@@ -133,11 +133,12 @@ def prepare(
     # Numbers can serve as a category, for a second model on the same rows, but not the reverse.
     text = [name for name in text if name not in numeric]
     dated = spelled(table, rows, [rows.date_column] if rows.date_column else [])
-    tested = mentioned(rows.filter or "", [*columns, *(column.name for column in derived)])
-    wanted = [*numeric, *text, *spelled(table, rows, needs.either), *dated]
-    either = [*spelled(table, rows, needs.either), *dated, *tested]
-    pending = needed(derived, [*numeric, *text, *either])
-    either += [name for column in pending for name in mentioned(column.sql, columns)]
+    condition = rows.filter or ""
+    tested = mentioned(condition, [*columns, *(column.name for column in derived)])
+    either = [*spelled(table, rows, needs.either), *dated]
+    wanted = [*numeric, *text, *either]
+    pending = needed(derived, [*wanted, *tested])
+    either += [*tested, *(name for column in pending for name in mentioned(column.sql, columns))]
 
     present = set(columns)
     as_numbers, as_text, as_either = (
@@ -148,12 +149,13 @@ def prepare(
     verbatim = _known_strings(table, needs, [name for name in as_either if name not in wanted])
     read = table.read(as_numbers, as_text, [n for n in as_either if n not in verbatim], known)
     read |= {name: Typed(sql.name(name)) for name in verbatim}
-    meanings = Meanings(table.frame, read, pending, rows.filter or "")
+    types = deriving.input_types(table, read, mentioned(together(pending, condition), read))
+    meanings = Meanings(table.frame.sparkSession, read, types, pending, condition)
     meanings.check(needs.known)
     written = {column.name: column.sql for column in pending}
-    pending, condition = deriving.with_text_uses(table, read, pending, rows.filter or "")
-    expressions = "\n,".join([condition, *(column.sql for column in pending)])
-    texts = [name for name in read if mentioned(expressions, [text_name(name)])]
+    pending, condition = deriving.with_text_uses(table, read, types, pending, condition)
+    by_text_name = {text_name(name): name for name in types}
+    texts = [by_text_name[name] for name in mentioned(together(pending, condition), by_text_name)]
     typed = {name: column.sql for name, column in read.items()}
     kept = [*map(sql.name, typed), *([f"struct(*) AS {ORIGINAL}"] if original else [])]
     kept += [f"{value} AS {name}" for name, value in (carried or {}).items()]

@@ -1,7 +1,7 @@
 """How the cells of a column of text are read. A notation is data: a model stores it, and
 `data.text` evaluates it in SQL and in Python. docs/columns.md describes each field.
 
-In each class, `missing` is the user's own markers of a missing value; empty means the usual ones.
+In each class, `missing` is the markers of a missing value; empty means the usual ones.
 """
 
 from dataclasses import dataclass, replace

@@ -19,3 +19,8 @@ def time_zone(spark: Any) -> str:
         return str(spark.conf.get("spark.sql.session.timeZone"))
     except Exception:
         return str(spark.sql("SELECT current_timezone()").collect()[0][0])
+
+
+def has_jvm(spark: Any) -> bool:
+    """Whether there is a JVM to talk to. A Spark Connect session raises if asked for one."""
+    return "_jsparkSession" in vars(spark)

@@ -38,10 +38,14 @@ def check_rows(rows: RowCounts, missing: str) -> None:
 def check_finite(design: Design, magnitude: Floats | Sequence[float]) -> None:
     if not (finite := np.isfinite(magnitude)).all():
         name = [*design.slot_names, design.label][int(finite.argmin())]
-        raise InputError(
-            f"Column {name!r} holds infinity, or values too large to square (above 1e150). "
-            "Filter those rows out, or rescale the column."
-        )
+        raise too_large(f"Column {name!r}")
+
+
+def too_large(subject: str) -> InputError:
+    return InputError(
+        f"{subject} holds infinity, or values too large to square (above 1e150). "
+        "Filter those rows out, or rescale the column."
+    )
 
 
 @dataclass(frozen=True, eq=False)

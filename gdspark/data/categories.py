@@ -88,10 +88,10 @@ class Lookup:
         """The level. A value that is none stays as it is, so that only a missing one is null."""
         if not self.ambiguous:
             return self._level(text)
-        levels = looked_up(self.ambiguous, text)
+        either = looked_up(self.ambiguous, text)
         start = f"Column {self.feature.name!r} holds a value that could be the model's level "
-        refusal = sql.refusal(start, levels, f". {TRIMMED}")
-        return f"IF({levels} IS NULL, {self._level(text)}, {refusal})"
+        refusal = sql.refusal(start, either, f". {TRIMMED}")
+        return f"IF({either} IS NULL, {self._level(text)}, {refusal})"
 
     def _level(self, text: str) -> str:
         tries = []

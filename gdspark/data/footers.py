@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gdspark.core.sessions import has_jvm
 from gdspark.data.listing import Listing, path_of
 
 # A file ends with its footer, the footer's length in four bytes, and PAR1.
@@ -31,8 +32,7 @@ def footers(listing: Listing) -> dict[str, Footer | None]:
 
     Spark Connect cannot fetch the end of a file alone, so there this costs a scan.
     """
-    classic = "_jsparkSession" in vars(listing.spark)
-    ends = dict(_ends_by_seeking(listing) if classic else _ends_by_scanning(listing))
+    ends = dict(_ends_by_seeking(listing) if has_jvm(listing.spark) else _ends_by_scanning(listing))
     return {path: _parsed(ends.get(path, b"")) for path in listing.paths}
 
 

@@ -3,7 +3,7 @@
 import re
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from gdspark.core.globs import escaped
 
@@ -21,10 +21,15 @@ def has_wildcard(glob: str) -> bool:
     return _WILDCARD.search(split_root(glob)[1]) is not None
 
 
+def as_bytes(spark: SparkSession, glob: str) -> DataFrame:
+    """A row for each file that it reaches, at any depth."""
+    return spark.read.load(glob, "binaryFile", recursiveFileLookup=True)
+
+
 def matches(spark: SparkSession, glob: str) -> bool:
     """Whether anything is there, be it hidden or empty. Runs no job, and works over Connect."""
     try:
-        spark.read.load(glob, "binaryFile", recursiveFileLookup=True).columns  # noqa: B018
+        as_bytes(spark, glob).columns  # noqa: B018
     except AnalysisException as error:
         if "PATH_NOT_FOUND" in str(error):
             return False

@@ -108,7 +108,7 @@ class Listing:
 
     def contents(self) -> DataFrame:
         """A row for each file, with its `length` and `content`. Lists them again."""
-        return _as_bytes(self.spark, self.glob)
+        return globs.as_bytes(self.spark, self.glob)
 
     def empty_files(self) -> list[str]:
         """Those among several that have no bytes. One job, which opens none of them."""
@@ -198,11 +198,7 @@ def _paths(frame: DataFrame) -> tuple[str, ...]:
 
 
 def _at_any_depth(spark: SparkSession, glob: str) -> tuple[str, ...]:
-    return _paths(_as_bytes(spark, glob))
-
-
-def _as_bytes(spark: SparkSession, glob: str) -> DataFrame:
-    return spark.read.load(glob, "binaryFile", recursiveFileLookup=True)
+    return _paths(globs.as_bytes(spark, glob))
 
 
 def _refuse_tables(spark: SparkSession, paths: Sequence[str]) -> None:

@@ -21,12 +21,6 @@ class Table:
     _strings: Columns | None = None
     _resolve: Callable[[Sequence[str]], list[str]] | None = None
 
-    def typed(
-        self, numeric: Sequence[str], text: Sequence[str] = (), either: Sequence[str] = ()
-    ) -> dict[str, str]:
-        """The SQL of `read`."""
-        return {name: column.sql for name, column in self.read(numeric, text, either, {}).items()}
-
     def read(
         self,
         numeric: Sequence[str],

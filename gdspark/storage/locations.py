@@ -8,7 +8,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from gdspark.core.messages import redacted
-from gdspark.core.sessions import setting
+from gdspark.core.sessions import has_jvm, setting
 from gdspark.errors import StorageError
 from gdspark.storage.files import LocalLocation, Location
 
@@ -62,7 +62,7 @@ def _through(spark: SparkSession, uri: str) -> Location:
     from gdspark.storage.connect import ConnectLocation
     from gdspark.storage.hadoop import HadoopLocation
 
-    if "_jsparkSession" not in vars(spark):
+    if not has_jvm(spark):
         return ConnectLocation.of(uri, spark)
     location = HadoopLocation.of(uri, spark)
     local = _FILE.fullmatch(location.uri)

@@ -14,6 +14,7 @@ from gdspark.data.reading import read
 from gdspark.data.source import Source
 from tests.benchmarks import peers
 from tests.benchmarks.harness import DATA, Contest, case, names, regression, stored, table
+from tests.data.inputs import typed_sql
 
 
 def _plain(name, title, rows, features, files=4):
@@ -80,7 +81,7 @@ def csv(spark):
 
     def ours():
         found = read(spark, Source(input=path))
-        df = found.frame.selectExpr(*(f"{e} AS {n}" for n, e in found.typed(columns).items()))
+        df = found.frame.selectExpr(*(f"{e} AS {n}" for n, e in typed_sql(found, columns).items()))
         return gdspark.fit(df, "y", names(6)).theta
 
     def peer():

@@ -32,3 +32,8 @@ def collected(frame):
 
 def rows(spark, path, wanted=(), **flags):
     return collected(frame_of(spark, path, wanted, **flags))
+
+
+def typed_sql(table, numeric, text=(), either=()):
+    """The SQL that reads each of these columns, with no model to go by."""
+    return {name: column.sql for name, column in table.read(numeric, text, either, {}).items()}

@@ -10,6 +10,7 @@ from gdspark.data.failures import translated
 from gdspark.data.reading import read
 from gdspark.data.source import Source
 from gdspark.errors import InputError
+from tests.data.inputs import typed_sql
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def opened(spark, tmp_path):
 
 def values(table, numeric=("x", "y"), **others):
     with translated():
-        rows = table.frame.selectExpr(*table.typed(numeric, **others).values()).collect()
+        rows = table.frame.selectExpr(*typed_sql(table, numeric, **others).values()).collect()
     return [tuple(row) for row in rows]
 
 
@@ -163,7 +164,7 @@ def test_a_time_is_utc_unless_it_says_otherwise(spark, opened, ansi):
     )
     path = opened(text).frame.inputFiles()[0]
     table = read(session, Source(path, date_format="yyyyMMdd HHmm"))
-    seconds = [f"unix_seconds({value}) - 1710037800" for value in table.typed("abc").values()]
+    seconds = [f"unix_seconds({value}) - 1710037800" for value in typed_sql(table, "abc").values()]
     rows = table.frame.selectExpr(*seconds).collect()
     assert [tuple(row) for row in rows] == [(0, 0, 0), (0, 82 * 3600, None)]
 
@@ -208,7 +209,9 @@ def test_a_truncated_record_names_its_file(opened):
 
 def test_a_filter_on_a_typed_column_never_meets_the_title(opened):
     table = opened("Sales\nx,y\n1,2\n3,4\n")
-    typed = table.frame.selectExpr(*(f"{v} AS {k}" for k, v in table.typed(["x", "y"]).items()))
+    typed = table.frame.selectExpr(
+        *(f"{v} AS {k}" for k, v in typed_sql(table, ["x", "y"]).items())
+    )
     assert typed.where("x > 1 AND x < 9 AND x + y > 0").collect() == [(3, 4)]
 
 
@@ -221,7 +224,7 @@ def test_partition_folders_are_columns_and_are_pruned(opened, at, flags, tmp_pat
         "day=2027-01-02/store=008/a.csv": "broken",
     }
     table = opened(files, at, **flags)
-    typed = table.typed(["x", "day"], ["store"])
+    typed = typed_sql(table, ["x", "day"], ["store"])
     first = table.frame.where(f"{typed['day']} < DATE'2027-01-02'").selectExpr(*typed.values())
     assert tuple(first.collect()[0]) == (1, date(2027, 1, 1), "007")
 
@@ -229,7 +232,7 @@ def test_partition_folders_are_columns_and_are_pruned(opened, at, flags, tmp_pat
 def test_a_clean_file_costs_one_small_job(spark, opened):
     spark.sparkContext.setJobGroup("opening", "")
     try:
-        opened(beyond_the_head("x,y", "1.5,2", "3,4")).typed(["x", "y"])
+        typed_sql(opened(beyond_the_head("x,y", "1.5,2", "3,4")), ["x", "y"])
     finally:
         spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)
     assert len(spark.sparkContext.statusTracker().getJobIdsForGroup("opening")) == 1

@@ -8,6 +8,7 @@ import pytest
 from gdspark.data.reading import read
 from gdspark.data.source import Source
 from gdspark.errors import InputError
+from tests.data.inputs import typed_sql
 
 WILD = [
     "winequality-red.csv", "auto-mpg.csv", "Concrete_Data.csv", "SeoulBikeData.csv",
@@ -16,7 +17,9 @@ WILD = [
 
 
 def matrix(table, names):
-    typed = table.frame.selectExpr(*table.typed(names).values()).toDF(*map(str, range(len(names))))
+    typed = table.frame.selectExpr(*typed_sql(table, names).values()).toDF(
+        *map(str, range(len(names)))
+    )
     days = [f"unix_date(`{n}`)" if kind == "date" else f"`{n}`" for n, kind in typed.dtypes]
     return np.array(typed.selectExpr(*days).collect(), float)
 
@@ -41,7 +44,7 @@ def test_a_wild_file_gives_the_known_fit(spark, reference, file):
 def test_an_undecodable_name_points_to_the_encoding(spark, reference):
     table = read(spark, Source(str(reference / "wild/SeoulBikeData.csv")))
     with pytest.raises(InputError, match="--encoding"):
-        table.typed(["Temperature(°C)"])
+        typed_sql(table, ["Temperature(°C)"])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from gdspark.data.failures import translated
 from gdspark.data.reading import read
 from gdspark.data.source import Source
 from gdspark.errors import InputError, SettingsError
-from tests.data.inputs import rows, write
+from tests.data.inputs import rows, typed_sql, write
 
 
 @pytest.mark.parametrize("format", ["parquet", "orc", "json"])
@@ -14,7 +14,7 @@ def test_a_folder_is_known_by_its_files(spark, tmp_path, format):
     spark.range(2).selectExpr("id AS `a.b`", "id / 2 AS y").write.save(f"{tmp_path}/t", format)
     table = read(spark, Source(f"{tmp_path}/t"))
     assert (table.format, table.headerless) == (format, False)
-    assert table.typed(["A.B"], ["y"]) == {"a.b": "`a.b`", "y": "`y`"}
+    assert typed_sql(table, ["A.B"], ["y"]) == {"a.b": "`a.b`", "y": "`y`"}
     assert sorted(map(tuple, table.frame.collect())) == [(0, 0), (1, 0.5)]
 
 

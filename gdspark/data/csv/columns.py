@@ -10,20 +10,20 @@ from pyspark.sql import DataFrame
 
 from gdspark.core import levels, sql
 from gdspark.core.notation import PERCENT, Booleans, Dates, Mark, Notation, Numbers, Text
+from gdspark.data.csv.layout import BOOLEAN
 from gdspark.data.failures import translated
 from gdspark.data.source import Source
 from gdspark.data.text import cells, date_formats, dates, numbers
+from gdspark.data.text.numbers import ZERO
 from gdspark.data.text.patterns import FIGURE_MARKERS, PADDING, Pattern, missing, missing_in
 
 log = logging.getLogger(__name__)
 
 Kind = TypeVar("Kind", Numbers, Dates, Text)
-_TRUTH = Pattern("(?i:true|false)")
 _ANSWER = Pattern("(?i:true|false|yes|no|t|f)")
 # Leading zeros and long runs of digits mark a code, which a double would not keep.
 _CODE = Pattern("0[0-9]+|[0-9]{16,}")
 _LETTER = Pattern("(?i:y|n)")
-_ZERO = Pattern("0(?:[.,]0*)?")
 _LOST = "\ufffd"
 _IF_MISSING = "If it stands for a missing value, list it in --missing-values."
 _IF_ZERO = "If a dash stands for zero, write 0."
@@ -72,7 +72,7 @@ class Columns:
         if known := self.known.get(name):
             return self.text(name) if isinstance(known, Text) else self.numeric(name)
         values = self._values(name)
-        if self._is_date(name, values) or _mostly(values, _TRUTH.fits):
+        if self._is_date(name, values) or _mostly(values, BOOLEAN.fits):
             return self._typed(name, values)
         if _mostly(values, numbers.is_number) and not any(map(_CODE.fits, values)):
             return self._typed(name, values)
@@ -103,10 +103,10 @@ class Columns:
         """Zeros alone prove no unit. Scans for another value if the head has none."""
         if not values:
             return False
-        if self._markers(name) or self.source.decimal or not all(map(_ZERO.fits, values)):
+        if self._markers(name) or self.source.decimal or not all(map(ZERO.fits, values)):
             return True
         column = sql.name(name)
-        return bool(self._search(name, f"NOT ({_ZERO.test(column)} OR {missing(()).test(column)})"))
+        return bool(self._search(name, f"NOT ({ZERO.test(column)} OR {missing(()).test(column)})"))
 
     def _known(self, name: str, kind: type[Kind]) -> Kind | None:
         known = self.known.get(name)
@@ -135,7 +135,7 @@ class Columns:
         absent = missing_in(Text(markers, figures=True))
         values = [v.strip(PADDING) for v in dict.fromkeys(self.samples[name]) if not absent.fits(v)]
         mark, _ = self._mark(name, values if _mostly(values, numbers.is_number) else [])
-        figures = all(levels.value_of(v, mark) is not None or _TRUTH.fits(v) for v in values)
+        figures = all(levels.value_of(v, mark) is not None or BOOLEAN.fits(v) for v in values)
         if known and known.figures and not figures:
             # NA was missing in the rows so far, and a new word must not turn it into a level.
             markers = markers or FIGURE_MARKERS

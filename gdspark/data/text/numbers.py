@@ -17,6 +17,7 @@ _GAPS = _SPACES + "'’"
 _EXPONENT = "(?:[eE][-+]?[0-9]+)?"
 _ENOUGH = 50
 _BARE = Pattern(rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}")
+ZERO = Pattern("0(?:[.,]0*)?")
 _NEGATIVE = "(?<![eE])[-−(]"
 _DIGIT = "[0-9]"
 
@@ -43,7 +44,7 @@ def spelling(mark: Mark | None, currency: str = _CURRENCY, grouped: bool = True)
 def percentage(mark: Mark | None, grouped: bool = True) -> Pattern:
     """Without its sign, 63 could mean 63% or 6,300%. Only 0 is the same either way."""
     signed = f"(?=.*%)(?=.*{_DIGIT})(?:{spelling(mark, PERCENT, grouped).body})"
-    return Pattern(f"{signed}|0(?:[.,]0*)?")
+    return Pattern(f"{signed}|{ZERO.body}")
 
 
 @cache
